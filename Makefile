@@ -1,0 +1,64 @@
+# One set of flags for every target, so that they share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
+
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+
+KUBERNETES_VERSION := 1.34.3
+CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+SETUP_ENVTEST := sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
+GOLANGCI_LINT_VERSION := 2.12.2
+CONDA := $(firstword $(shell command -v micromamba; command -v conda))
+
+ifeq ($(KUBEBUILDER_ASSETS),)
+export KUBEBUILDER_ASSETS := $(TOOLS)/kubernetes/bin
+ASSETS := $(KUBEBUILDER_ASSETS)/kube-apiserver
+endif
+
+.PHONY: build generate verify test lint vet clean
+
+build: generate
+	go build -o bin/ ./cmd/...
+
+generate: $(TOOLS)/bin/controller-gen
+	go generate ./...
+
+# Fails when go generate changes a file, that is, when one was stale.
+verify:
+	@sums() { git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>/dev/null; }; \
+	before=$$(sums); $(MAKE) generate || exit 1; \
+	[ "$$before" = "$$(sums)" ] || { git status --short; echo "generated files were stale; commit them" >&2; exit 1; }
+
+test: $(ASSETS)
+	go test -timeout 60m ./...
+
+lint: $(TOOLS)/bin/golangci-lint
+	golangci-lint run ./...
+
+vet:
+	go vet ./...
+
+clean:
+	rm -rf bin dist $(TOOLS)
+
+$(TOOLS)/bin/controller-gen:
+	GOBIN=$(TOOLS)/bin go install $(CONTROLLER_GEN)
+
+$(TOOLS)/bin/golangci-lint:
+ifneq ($(CONDA),)
+	$(CONDA) create -q -y -p $(TOOLS)/lint --override-channels -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
+	mkdir -p $(@D) && ln -sf ../lint/bin/golangci-lint $@
+else
+	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+endif
+
+$(TOOLS)/kubernetes/bin/kube-apiserver:
+ifneq ($(CONDA),)
+	$(CONDA) create -q -y -p $(TOOLS)/kubernetes --override-channels -c conda-forge \
+		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd
+else
+	mkdir -p $(TOOLS)/kubernetes
+	assets=$$(go run $(SETUP_ENVTEST) use $(basename $(KUBERNETES_VERSION)).x --bin-dir $(TOOLS)/envtest -p path) && \
+		ln -sfn "$$assets" $(@D)
+endif

@@ -1,0 +1,23 @@
+// Package v1alpha1 holds the API types of crlift.dev/v1alpha1.
+//
+// +groupName=crlift.dev
+// +kubebuilder:object:generate=true
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+//go:generate controller-gen object crd paths=. output:crd:dir=../../../deploy/crlift-crds/crds
+
+// GroupVersion is the API version of crlift's own resources.
+var GroupVersion = schema.GroupVersion{Group: "crlift.dev", Version: "v1alpha1"}
+
+// AddToScheme registers crlift's resources.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &PatchSet{}, &PatchSetList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

@@ -1,0 +1,52 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Condition types of a PatchSet. A Release has ConditionReady too.
+const (
+	ConditionValid    = "Valid"
+	ConditionMigrated = "Migrated"
+	ConditionPruned   = "Pruned"
+	ConditionReady    = "Ready"
+)
+
+// PatchSet holds the upgrade patches for the CRD that it is named after.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:pruning:PreserveUnknownFields
+type PatchSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec is the content of the patch file. It has no schema here, so that a
+	// misspelt key reaches the webhook and is denied instead of pruned.
+	//
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Spec runtime.RawExtension `json:"spec"`
+
+	// +optional
+	Status PatchSetStatus `json:"status,omitzero"`
+}
+
+// PatchSetStatus is written by server-side apply; each controller owns its own fields.
+type PatchSetStatus struct {
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PatchSetList is a list of PatchSets.
+//
+// +kubebuilder:object:root=true
+type PatchSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []PatchSet `json:"items"`
+}

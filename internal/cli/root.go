@@ -1,0 +1,73 @@
+// Package cli holds the verbs of the crlift command, one to a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command line of this process and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return execute(ctx, newRoot())
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "crlift",
+		Short: "Carry custom resources safely from one operator version to the next",
+		Example: `  # Prove a patch file, then migrate the manifests in a repository
+  crlift check --patches patches.yaml --crd crd.yaml
+  crlift migrate --patches patches.yaml --crd crd.yaml --from 1.0.0 -w manifests/`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Authoring.
+
+	// Manifests in Git.
+
+	// Serving.
+
+	// Operating.
+
+	// Releases.
+
+	// Installing.
+	return root
+}
+
+func execute(ctx context.Context, root *cobra.Command) int {
+	// Whatever cobra rejects before a verb starts is a wrong call.
+	started := false
+	for _, verb := range root.Commands() {
+		if run := verb.RunE; run != nil {
+			verb.RunE = func(cmd *cobra.Command, args []string) error {
+				started = true
+				return run(cmd, args)
+			}
+		}
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errReported):
+		return exitFailed
+	case !started:
+		cmd.PrintErrf("crlift: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	cmd.PrintErrln("crlift:", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}
