@@ -1,0 +1,128 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Keep protects an object when it is "true", as an annotation or as a label.
+const Keep = "crlift.dev/keep"
+
+const allowHint = "; set allowDataLoss: true to delete it, or annotate it with " + Keep + "=true to keep it"
+
+var crdKind = apiextensionsv1.Kind("CustomResourceDefinition")
+
+// atRisk says what goes with an object of each kind that holds users' data.
+var atRisk = map[schema.GroupKind]string{
+	{Kind: "Namespace"}:             "everything in it",
+	{Kind: "PersistentVolume"}:      "the volume's data",
+	{Kind: "PersistentVolumeClaim"}: "the volume's data",
+}
+
+// MayHoldData reports whether deleting an object of this kind can need AllowDataLoss.
+func MayHoldData(kind schema.GroupKind) bool {
+	return kind == crdKind || atRisk[kind] != ""
+}
+
+// selection is a live object with the targets that select it. Only its metadata
+// is ever read, so the content of a Secret stays on the server.
+type selection struct {
+	*metav1.PartialObjectMetadata
+	mapping *meta.RESTMapping
+	targets []Target
+}
+
+func (s selection) kind() schema.GroupKind { return s.mapping.GroupVersionKind.GroupKind() }
+
+func (s selection) ref() Ref {
+	return Ref{Group: s.kind().Group, Kind: s.kind().Kind, Namespace: s.Namespace, Name: s.Name}
+}
+
+func (s selection) rank() int {
+	if s.kind() == crdKind {
+		return 1
+	}
+	return 0
+}
+
+// judge returns Deleted for an object that may be deleted.
+func (p Pruner) judge(ctx context.Context, s selection, pretended sets.Set[types.UID]) (Action, string) {
+	matching := slices.DeleteFunc(slices.Clone(s.targets), func(t Target) bool { return !t.matches(s) })
+	switch {
+	case s.DeletionTimestamp != nil:
+		return Absent, "it is already being deleted"
+	case s.Annotations[Keep] == "true" || s.Labels[Keep] == "true":
+		return Kept, "it is marked " + Keep
+	case len(matching) == 0:
+		return Kept, "its labels no longer match"
+	}
+	if p.Spare != nil {
+		if reason := p.Spare(s.PartialObjectMetadata); reason != "" {
+			return Kept, reason
+		}
+	}
+	switch {
+	case slices.ContainsFunc(matching, func(t Target) bool { return t.AllowDataLoss }):
+		return Deleted, ""
+	case atRisk[s.kind()] != "":
+		return Refused, atRisk[s.kind()] + " could be lost" + allowHint
+	case s.kind() == crdKind:
+		return p.judgeCRD(ctx, s, pretended)
+	}
+	return Deleted, ""
+}
+
+// judgeCRD permits the deletion of a CRD only if it is known to have no objects
+// besides those that a dry run has pretended to delete.
+func (p Pruner) judgeCRD(ctx context.Context, s selection, pretended sets.Set[types.UID]) (Action, string) {
+	raw := &unstructured.Unstructured{}
+	raw.SetGroupVersionKind(s.mapping.GroupVersionKind)
+	if err := p.Client.Get(ctx, client.ObjectKeyFromObject(s), raw); client.IgnoreNotFound(err) != nil {
+		return Failed, explain(err, "get", s.mapping.Resource.GroupResource(), "").Error()
+	} else if err != nil {
+		return Absent, ""
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, &crd); err != nil {
+		return Failed, err.Error()
+	}
+	version := readableVersion(&crd)
+	if version == "" {
+		return Refused, "it serves no version, so its objects cannot be counted" + allowHint
+	}
+	objects := listOf(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind})
+	if err := p.Client.List(ctx, objects, client.Limit(pretended.Len()+1)); err != nil {
+		resource := schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
+		return Failed, fmt.Sprintf("cannot tell whether it has objects: %v", explain(err, "list", resource, ""))
+	}
+	for _, obj := range objects.Items {
+		if !pretended.Has(obj.UID) {
+			return Refused, "it still has objects, such as " + path.Join(obj.Namespace, obj.Name) + allowHint
+		}
+	}
+	return Deleted, ""
+}
+
+// readableVersion prefers the storage version, which needs no conversion
+// webhook: the old version's may be gone.
+func readableVersion(crd *apiextensionsv1.CustomResourceDefinition) string {
+	name := ""
+	for _, version := range crd.Spec.Versions {
+		if version.Served && (version.Storage || name == "") {
+			name = version.Name
+		}
+	}
+	return name
+}
