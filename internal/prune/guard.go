@@ -22,18 +22,22 @@ const Keep = "crlift.dev/keep"
 
 const allowHint = "; set allowDataLoss: true to delete it, or annotate it with " + Keep + "=true to keep it"
 
-var crdKind = apiextensionsv1.Kind("CustomResourceDefinition")
+// The guards go by resource, since a REST mapper also resolves a kind in lower case.
+var (
+	crds = apiextensionsv1.Resource("customresourcedefinitions")
 
-// atRisk says what goes with an object of each kind that holds users' data.
-var atRisk = map[schema.GroupKind]string{
-	{Kind: "Namespace"}:             "everything in it",
-	{Kind: "PersistentVolume"}:      "the volume's data",
-	{Kind: "PersistentVolumeClaim"}: "the volume's data",
-}
+	// atRisk says what goes with an object of each resource that holds users' data.
+	atRisk = map[schema.GroupResource]string{
+		{Resource: "namespaces"}:             "everything in it",
+		{Resource: "persistentvolumes"}:      "the volume's data",
+		{Resource: "persistentvolumeclaims"}: "the volume's data",
+	}
+)
 
 // MayHoldData reports whether deleting an object of this kind can need AllowDataLoss.
 func MayHoldData(kind schema.GroupKind) bool {
-	return kind == crdKind || atRisk[kind] != ""
+	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	return plural.GroupResource() == crds || atRisk[plural.GroupResource()] != ""
 }
 
 // selection is a live object with the targets that select it. Only its metadata
@@ -44,14 +48,15 @@ type selection struct {
 	targets []Target
 }
 
-func (s selection) kind() schema.GroupKind { return s.mapping.GroupVersionKind.GroupKind() }
+func (s selection) resource() schema.GroupResource { return s.mapping.Resource.GroupResource() }
 
 func (s selection) ref() Ref {
-	return Ref{Group: s.kind().Group, Kind: s.kind().Kind, Namespace: s.Namespace, Name: s.Name}
+	gvk := s.mapping.GroupVersionKind
+	return Ref{Group: gvk.Group, Kind: gvk.Kind, Namespace: s.Namespace, Name: s.Name}
 }
 
 func (s selection) rank() int {
-	if s.kind() == crdKind {
+	if s.resource() == crds {
 		return 1
 	}
 	return 0
@@ -76,9 +81,9 @@ func (p Pruner) judge(ctx context.Context, s selection, pretended sets.Set[types
 	switch {
 	case slices.ContainsFunc(matching, func(t Target) bool { return t.AllowDataLoss }):
 		return Deleted, ""
-	case atRisk[s.kind()] != "":
-		return Refused, atRisk[s.kind()] + " could be lost" + allowHint
-	case s.kind() == crdKind:
+	case atRisk[s.resource()] != "":
+		return Refused, atRisk[s.resource()] + " could be lost" + allowHint
+	case s.resource() == crds:
 		return p.judgeCRD(ctx, s, pretended)
 	}
 	return Deleted, ""
@@ -90,7 +95,7 @@ func (p Pruner) judgeCRD(ctx context.Context, s selection, pretended sets.Set[ty
 	raw := &unstructured.Unstructured{}
 	raw.SetGroupVersionKind(s.mapping.GroupVersionKind)
 	if err := p.Client.Get(ctx, client.ObjectKeyFromObject(s), raw); client.IgnoreNotFound(err) != nil {
-		return Failed, explain(err, "get", s.mapping.Resource.GroupResource(), "").Error()
+		return Failed, explain(err, "get", crds, "").Error()
 	} else if err != nil {
 		return Absent, ""
 	}

@@ -84,7 +84,7 @@ func (p Pruner) remove(ctx context.Context, s selection, pretended sets.Set[type
 		case apierrors.IsNotFound(err):
 			return Absent, ""
 		case !apierrors.IsConflict(err):
-			return Failed, explain(err, "delete", s.mapping.Resource.GroupResource(), s.Namespace).Error()
+			return Failed, explain(err, "delete", s.resource(), s.Namespace).Error()
 		}
 		fresh, err := p.get(ctx, s.mapping, client.ObjectKeyFromObject(s))
 		switch {

@@ -55,17 +55,18 @@ func (t Target) validate() error {
 // Resolve finds the resource that serves a kind, at the given version if it is
 // served and else at the preferred one. It returns nil for an unserved kind.
 func Resolve(mapper meta.RESTMapper, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	mapping, err := mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
-	if meta.IsNoMatchError(err) {
-		mapping, err = mapper.RESTMapping(gvk.GroupKind())
+	// Discovery omits an aggregated API that is down. Asked for a version second,
+	// the mapper requests it directly, and so tells an outage from an absence.
+	var found *meta.RESTMapping
+	for _, versions := range [][]string{nil, {gvk.Version}} {
+		mapping, err := mapper.RESTMapping(gvk.GroupKind(), versions...)
+		if err == nil {
+			found = mapping
+		} else if found == nil && !meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("looking up %s: %w", gvk.GroupKind(), err)
+		}
 	}
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("looking up %s: %w", gvk.GroupKind(), err)
-	}
-	return mapping, nil
+	return found, nil
 }
 
 func (p Pruner) find(ctx context.Context, target Target) ([]selection, error) {
