@@ -41,6 +41,7 @@ func newRoot() *cobra.Command {
 	// Releases.
 
 	// Installing.
+	root.AddCommand(newManifestsCommand())
 	return root
 }
 

@@ -1,0 +1,24 @@
+// Package deploy holds the Helm charts, and gives the commands the files that
+// they share with them.
+package deploy
+
+import "embed"
+
+// Files holds the CRDs, under crlift-crds/crds.
+//
+//go:embed crlift-crds/crds/*.yaml
+var Files embed.FS
+
+// CRDs returns crlift's CustomResourceDefinitions as one YAML stream.
+func CRDs() []byte {
+	const dir = "crlift-crds/crds"
+	// Reading what is embedded cannot fail.
+	entries, _ := Files.ReadDir(dir)
+	var stream []byte
+	for _, entry := range entries {
+		// controller-gen starts each file with a document separator.
+		crd, _ := Files.ReadFile(dir + "/" + entry.Name())
+		stream = append(stream, crd...)
+	}
+	return stream
+}

@@ -1,0 +1,26 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+)
+
+// MaxMessage is the most bytes that a message in a status holds.
+const MaxMessage = 2048
+
+// Truncate bounds a message. Writer.Apply does so for conditions; call it for any other.
+func Truncate(message string) string {
+	const ellipsis = "…"
+	if len(message) <= MaxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:MaxMessage-len(ellipsis)], "") + ellipsis
+}
+
+// List names the first limit items and counts the rest: "a, b and 7 more".
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
