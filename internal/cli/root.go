@@ -31,6 +31,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	// Authoring.
+	root.AddCommand(newGenCommand())
 
 	// Manifests in Git.
 

@@ -1,0 +1,89 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/rest"
+)
+
+// Version is one API version of a CRD. It treats objects as the API server
+// does, and is safe for concurrent use.
+type Version struct {
+	gvk        schema.GroupVersionKind
+	namespaced bool
+	structural *structuralschema.Structural
+	// The strategy compiles the CRD's CEL rules, so it waits until something is validated.
+	strategy func() rest.RESTCreateUpdateStrategy
+}
+
+func newVersion(crd *CRD, version apiextensionsv1.CustomResourceDefinitionVersion) (*Version, error) {
+	if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+		return nil, errors.New("schema.openAPIV3Schema is missing")
+	}
+	var internal apiextensions.CustomResourceDefinitionVersion
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&version, &internal, nil); err != nil {
+		return nil, err
+	}
+	props := internal.Schema.OpenAPIV3Schema
+	structural, err := structuralschema.NewStructural(props)
+	if err == nil {
+		err = structuralschema.ValidateStructural(nil, structural).ToAggregate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the API server would refuse the schema: %w", err)
+	}
+	if err := defaulting.PruneDefaults(structural); err != nil {
+		return nil, err
+	}
+	validator, _, err := validation.NewSchemaValidator(props)
+	if err != nil {
+		return nil, err
+	}
+	var subresources apiextensions.CustomResourceSubresources
+	if internal.Subresources != nil {
+		subresources = *internal.Subresources
+	}
+	gvk := crd.groupKind.WithVersion(version.Name)
+	return &Version{
+		gvk:        gvk,
+		namespaced: crd.namespaced,
+		structural: structural,
+		strategy: sync.OnceValue(func() rest.RESTCreateUpdateStrategy {
+			return customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.namespaced, gvk,
+				validator, nil, structural, subresources.Status, subresources.Scale, nil)
+		}),
+	}, nil
+}
+
+// GroupVersionKind returns the type of this version's objects.
+func (v *Version) GroupVersionKind() schema.GroupVersionKind { return v.gvk }
+
+// Structural returns the schema, which the caller must not change.
+func (v *Version) Structural() *structuralschema.Structural { return v.structural }
+
+// Prune removes what the server would not store, and returns the paths of the
+// undeclared fields among it, in the form spec.listeners[0].port.
+func (v *Version) Prune(obj map[string]any) []string {
+	pruned := pruning.PruneWithOptions(obj, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.structural)
+	// Validate reports malformed metadata of an embedded resource.
+	_, embedded := objectmeta.CoerceWithOptions(nil, obj, v.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	return append(pruned, embedded...)
+}
+
+// Default sets the CRD's defaults in obj.
+func (v *Version) Default(obj map[string]any) {
+	defaulting.Default(obj, v.structural)
+}
