@@ -85,7 +85,7 @@ func (f *filler) object(obj, sample map[string]any, s *structural, faults judge)
 		obj["apiVersion"], obj["kind"] = "v1", "ConfigMap"
 	}
 	for _, name := range slices.Sorted(maps.Keys(obj)) {
-		obj[name] = f.complete(obj[name], sample[name], field(s, name))
+		obj[name] = f.complete(obj[name], sample[name], child(s, name))
 	}
 	fixed := slices.Collect(maps.Keys(obj))
 	for _, name := range rulesOf(s).Required {
@@ -93,15 +93,15 @@ func (f *filler) object(obj, sample map[string]any, s *structural, faults judge)
 			continue
 		}
 		if given := sample[name]; given != nil {
-			obj[name] = f.fromSample(given, field(s, name))
+			obj[name] = f.fromSample(given, child(s, name))
 			fixed = append(fixed, name)
 		} else {
-			obj[name] = f.choices(field(s, name), literals(s))[0]
+			obj[name] = f.choices(child(s, name), literals(s))[0]
 		}
 	}
 	for i := 0; s.Properties == nil && len(obj) < minimum(rulesOf(s).MinProperties); i++ {
 		key := fmt.Sprint("key", i)
-		obj[key] = f.choices(field(s, key), nil)[0]
+		obj[key] = f.choices(child(s, key), nil)[0]
 	}
 	if root {
 		f.repair(obj, sample, s, append(fixed, "status"), faults)
@@ -128,7 +128,7 @@ func (f *filler) nth(s *structural, n int) any {
 	}
 	if n > 0 && !hasObjectRules(s) {
 		for _, name := range rulesOf(s).Required {
-			obj[name] = f.nth(field(s, name), n)
+			obj[name] = f.nth(child(s, name), n)
 		}
 	}
 	return obj
@@ -164,7 +164,7 @@ func valid(s *structural, candidates []any) []any {
 	return candidates[:1]
 }
 
-func field(s *structural, name string) *structural {
+func child(s *structural, name string) *structural {
 	if property, ok := s.Properties[name]; ok {
 		return &property
 	}

@@ -62,12 +62,12 @@ func (f *filler) edits(sample map[string]any, s *structural, fixed []string) []e
 	hints := append([]string{}, literals(s)...)
 	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 		if given := sample[name]; given != nil && name != "metadata" && name != "status" {
-			fromSample = append(fromSample, edit{name, f.complete(given, nil, field(s, name))})
+			fromSample = append(fromSample, edit{name, f.complete(given, nil, child(s, name))})
 		}
 		if slices.Contains(fixed, name) || !mentions(s, name) || f.budget < 0 {
 			continue
 		}
-		for _, value := range f.choices(field(s, name), hints) {
+		for _, value := range f.choices(child(s, name), hints) {
 			invented = append(invented, edit{name, value})
 		}
 	}
