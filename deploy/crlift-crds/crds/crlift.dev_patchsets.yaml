@@ -14,7 +14,36 @@ spec:
     singular: patchset
   scope: Cluster
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .status.inEffect.version
+      name: In Effect
+      type: string
+    - jsonPath: .status.migration.current
+      name: Current
+      type: integer
+    - jsonPath: .status.migration.total
+      name: Total
+      type: integer
+    - jsonPath: .status.migration.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PatchSet holds the upgrade patches for the CRD that it is named
@@ -106,6 +135,168 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              inEffect:
+                description: |-
+                  InEffect is what the webhook and the sweep follow. It lags behind the spec
+                  while that is not reviewed, not valid, or waiting for migrateAfter.
+                properties:
+                  firstVersion:
+                    description: FirstVersion is the version of objects that were
+                      stored without a stamp after Since.
+                    type: string
+                  from:
+                    description: |-
+                      From holds the older versions that the cluster comes from: the previous
+                      version or, at first adoption, those of its objects. They carry over to later
+                      generations until pruning completes. A fresh install has none.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  generation:
+                    description: Generation is the PatchSet's generation that held
+                      the spec.
+                    format: int64
+                    type: integer
+                  revision:
+                    description: Revision is the ControllerRevision, in crlift's namespace,
+                      that keeps the spec.
+                    type: string
+                  rolledBackFrom:
+                    description: RolledBackFrom is the highest version that was in
+                      effect, while Version is lower.
+                    type: string
+                  since:
+                    format: date-time
+                    type: string
+                  suspended:
+                    description: Suspended follows the newest reviewed spec, even
+                      one that is not in effect.
+                    type: boolean
+                  version:
+                    type: string
+                required:
+                - firstVersion
+                - generation
+                - revision
+                - since
+                - version
+                type: object
+                x-kubernetes-map-type: atomic
+              migration:
+                description: |-
+                  Migration counts the objects of the set's CRD, less those being deleted. The
+                  ones that are neither current, failed nor paused have yet to be swept.
+                properties:
+                  current:
+                    format: int32
+                    type: integer
+                  failed:
+                    format: int32
+                    type: integer
+                  failures:
+                    description: Failures are the first objects, by name, that cannot
+                      be migrated.
+                    items:
+                      description: Report says something about one object.
+                      properties:
+                        kind:
+                          description: Kind is left out for an object of the set's
+                            own CRD.
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          type: string
+                      required:
+                      - name
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  paused:
+                    format: int32
+                    type: integer
+                  total:
+                    format: int32
+                    type: integer
+                  version:
+                    description: Version is what the objects were counted against.
+                    type: string
+                  warnings:
+                    description: Warnings are the first remarks on objects that were
+                      migrated or restored.
+                    items:
+                      description: Report says something about one object.
+                      properties:
+                        kind:
+                          description: Kind is left out for an object of the set's
+                            own CRD.
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          type: string
+                      required:
+                      - name
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - current
+                - failed
+                - paused
+                - total
+                - version
+                type: object
+              pruning:
+                description: Pruning is the prune controller's part of a status, beside
+                  the Pruned condition.
+                properties:
+                  completedGeneration:
+                    description: |-
+                      CompletedGeneration is the last InEffect.Generation whose leftovers were all
+                      removed. It must be sent in every later write too; see PatchSet.Unpruned.
+                    format: int64
+                    type: integer
+                  deleted:
+                    format: int32
+                    type: integer
+                  failed:
+                    format: int32
+                    type: integer
+                  failures:
+                    description: Failures are the first leftovers that could not be
+                      removed.
+                    items:
+                      description: Report says something about one object.
+                      properties:
+                        kind:
+                          description: Kind is left out for an object of the set's
+                            own CRD.
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        reason:
+                          type: string
+                      required:
+                      - name
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              waiting:
+                description: Waiting says which item of migrateAfter keeps the spec
+                  from taking effect.
+                type: string
             type: object
         required:
         - spec

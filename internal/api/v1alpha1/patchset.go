@@ -19,6 +19,15 @@ const (
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
 // +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="In Effect",type=string,JSONPath=`.status.inEffect.version`
+// +kubebuilder:printcolumn:name="Current",type=integer,JSONPath=`.status.migration.current`
+// +kubebuilder:printcolumn:name="Total",type=integer,JSONPath=`.status.migration.total`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.migration.failed`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type PatchSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -31,14 +40,6 @@ type PatchSet struct {
 
 	// +optional
 	Status PatchSetStatus `json:"status,omitzero"`
-}
-
-// PatchSetStatus is written by server-side apply; each controller owns its own fields.
-type PatchSetStatus struct {
-	// +listType=map
-	// +listMapKey=type
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // PatchSetList is a list of PatchSets.

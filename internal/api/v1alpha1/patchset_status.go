@@ -1,0 +1,142 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Reasons of the Valid and Migrated conditions. Each is the condition's own name when it is true.
+const (
+	ReasonNotReviewed    = "NotReviewed"    // the spec was written while no webhook could review its writer
+	ReasonCRDNotFound    = "CRDNotFound"    // the CRD that the set is named after is not installed
+	ReasonCheckFailed    = "CheckFailed"    // the spec fails the check against the cluster's CRD
+	ReasonPending        = "Pending"        // another controller has yet to catch up
+	ReasonWaitingForGate = "WaitingForGate" // migrateAfter or pruneAfter does not hold yet
+	ReasonSuspended      = "Suspended"      // spec.suspend is set
+	ReasonHeld           = "Held"           // migrating now would lose data
+	ReasonMigrating      = "Migrating"      // the sweep is under way
+	ReasonObjectsFailed  = "ObjectsFailed"  // some objects cannot be migrated
+	ReasonObjectsPaused  = "ObjectsPaused"  // only paused objects are left
+	ReasonSyncError      = "SyncError"      // a request to the API server failed, and will be retried
+)
+
+// MaxReports bounds every list of objects in a status.
+const MaxReports = 10
+
+// PatchSetStatus is written by server-side apply; each controller owns its own fields.
+type PatchSetStatus struct {
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// InEffect is what the webhook and the sweep follow. It lags behind the spec
+	// while that is not reviewed, not valid, or waiting for migrateAfter.
+	// +optional
+	InEffect *InEffect `json:"inEffect,omitempty"`
+
+	// Waiting says which item of migrateAfter keeps the spec from taking effect.
+	// +optional
+	Waiting string `json:"waiting,omitempty"`
+
+	// +optional
+	Migration *Migration `json:"migration,omitempty"`
+
+	// +optional
+	Pruning *Pruning `json:"pruning,omitempty"`
+}
+
+// InEffect names a reviewed spec and records the cluster's way to it. It changes
+// in one write, before any object is migrated to its version.
+//
+// +structType=atomic
+type InEffect struct {
+	Version string `json:"version"`
+
+	// Generation is the PatchSet's generation that held the spec.
+	Generation int64 `json:"generation"`
+
+	// Revision is the ControllerRevision, in crlift's namespace, that keeps the spec.
+	Revision string `json:"revision"`
+
+	// Suspended follows the newest reviewed spec, even one that is not in effect.
+	// +optional
+	Suspended bool `json:"suspended,omitempty"`
+
+	// FirstVersion is the version of objects that were stored without a stamp after Since.
+	FirstVersion string      `json:"firstVersion"`
+	Since        metav1.Time `json:"since"`
+
+	// From holds the older versions that the cluster comes from: the previous
+	// version or, at first adoption, those of its objects. They carry over to later
+	// generations until pruning completes. A fresh install has none.
+	// +listType=atomic
+	// +optional
+	From []string `json:"from,omitempty"`
+
+	// RolledBackFrom is the highest version that was in effect, while Version is lower.
+	// +optional
+	RolledBackFrom string `json:"rolledBackFrom,omitempty"`
+}
+
+// Migration counts the objects of the set's CRD, less those being deleted. The
+// ones that are neither current, failed nor paused have yet to be swept.
+type Migration struct {
+	// Version is what the objects were counted against.
+	Version string `json:"version"`
+
+	Total   int32 `json:"total"`
+	Current int32 `json:"current"`
+	Failed  int32 `json:"failed"`
+	Paused  int32 `json:"paused"`
+
+	// Failures are the first objects, by name, that cannot be migrated.
+	// +listType=atomic
+	// +optional
+	Failures []Report `json:"failures,omitempty"`
+
+	// Warnings are the first remarks on objects that were migrated or restored.
+	// +listType=atomic
+	// +optional
+	Warnings []Report `json:"warnings,omitempty"`
+}
+
+// Report says something about one object.
+type Report struct {
+	// Kind is left out for an object of the set's own CRD.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Reason    string `json:"reason"`
+}
+
+// Condition returns a condition if it describes the current spec, and else nil.
+func (p *PatchSet) Condition(conditionType string) *metav1.Condition {
+	condition := meta.FindStatusCondition(p.Status.Conditions, conditionType)
+	if condition == nil || condition.ObservedGeneration != p.Generation {
+		return nil
+	}
+	return condition
+}
+
+// SpecInEffect reports whether the current spec is the one in effect, which
+// implies that its writer passed the access review.
+func (p *PatchSet) SpecInEffect() bool {
+	return p.Status.InEffect != nil && p.Status.InEffect.Generation == p.Generation
+}
+
+// Unpruned returns the versions whose leftovers may still be in the cluster.
+//
+// Pruning may delete those of the spec when SpecInEffect is true and
+// Condition(ConditionMigrated) is True. Once all are gone it sets
+// Pruning.CompletedGeneration to InEffect.Generation, which consumes the versions:
+// this returns none, and the next generation does not inherit them.
+func (p *PatchSet) Unpruned() []string {
+	effect, pruning := p.Status.InEffect, p.Status.Pruning
+	if effect == nil || pruning != nil && pruning.CompletedGeneration == effect.Generation {
+		return nil
+	}
+	return effect.From
+}
