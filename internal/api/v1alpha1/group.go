@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "crlift.dev", Version: "v1alpha1"}
 
 // AddToScheme registers crlift's resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &PatchSet{}, &PatchSetList{})
+	scheme.AddKnownTypes(GroupVersion, &PatchSet{}, &PatchSetList{}, &Release{}, &ReleaseList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
