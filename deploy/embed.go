@@ -4,14 +4,14 @@ package deploy
 
 import "embed"
 
-// Files holds the CRDs, under crlift-crds/crds.
+// Files holds the CRDs, under crlift-crds/files.
 //
-//go:embed crlift-crds/crds/*.yaml
+//go:embed crlift-crds/files/*.yaml
 var Files embed.FS
 
 // CRDs returns crlift's CustomResourceDefinitions as one YAML stream.
 func CRDs() []byte {
-	const dir = "crlift-crds/crds"
+	const dir = "crlift-crds/files"
 	// Reading what is embedded cannot fail.
 	entries, _ := Files.ReadDir(dir)
 	var stream []byte

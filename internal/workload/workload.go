@@ -22,6 +22,10 @@ type State struct {
 	Updated, Old int32
 	Available    int32
 
+	// Updating is true if the status itself shows a rollout under way. Only a
+	// Deployment's still does once the last pod has been created.
+	Updating bool
+
 	Selector *metav1.LabelSelector
 	Deleting bool
 }
@@ -68,6 +72,7 @@ func StateOf(obj runtime.Object) (State, error) {
 			Updated:   w.Status.UpdatedReplicas,
 			Old:       w.Status.Replicas - w.Status.UpdatedReplicas,
 			Available: w.Status.AvailableReplicas,
+			Updating:  deploymentUpdating(w),
 			Selector:  w.Spec.Selector, Deleting: w.DeletionTimestamp != nil,
 		}, nil
 	case *appsv1.StatefulSet:
@@ -78,6 +83,7 @@ func StateOf(obj runtime.Object) (State, error) {
 			Updated:   w.Status.UpdatedReplicas,
 			Old:       w.Status.Replicas - w.Status.UpdatedReplicas,
 			Available: w.Status.AvailableReplicas,
+			Updating:  w.Status.UpdatedReplicas < ptr.Deref(w.Spec.Replicas, 1),
 			Selector:  w.Spec.Selector, Deleting: w.DeletionTimestamp != nil,
 		}, nil
 	case *appsv1.DaemonSet:
@@ -87,6 +93,7 @@ func StateOf(obj runtime.Object) (State, error) {
 			Updated:   w.Status.UpdatedNumberScheduled,
 			Old:       max(0, w.Status.CurrentNumberScheduled-w.Status.UpdatedNumberScheduled),
 			Available: w.Status.NumberAvailable,
+			Updating:  w.Status.UpdatedNumberScheduled < w.Status.DesiredNumberScheduled,
 			Selector:  w.Spec.Selector, Deleting: w.DeletionTimestamp != nil,
 		}, nil
 	case *unstructured.Unstructured:
@@ -100,6 +107,15 @@ func StateOf(obj runtime.Object) (State, error) {
 		return StateOf(typed)
 	}
 	return State{}, fmt.Errorf("%T is not a Deployment, a StatefulSet or a DaemonSet", obj)
+}
+
+func deploymentUpdating(d *appsv1.Deployment) bool {
+	for _, condition := range d.Status.Conditions {
+		if condition.Type == appsv1.DeploymentProgressing {
+			return condition.Reason != "NewReplicaSetAvailable"
+		}
+	}
+	return d.Status.UpdatedReplicas < ptr.Deref(d.Spec.Replicas, 1)
 }
 
 // Object is a Deployment, a StatefulSet or a DaemonSet.

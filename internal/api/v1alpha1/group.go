@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-//go:generate controller-gen object crd paths=. output:crd:dir=../../../deploy/crlift-crds/crds
+//go:generate controller-gen object crd paths=. output:crd:dir=../../../deploy/crlift-crds/files
 
 // GroupVersion is the API version of crlift's own resources.
 var GroupVersion = schema.GroupVersion{Group: "crlift.dev", Version: "v1alpha1"}

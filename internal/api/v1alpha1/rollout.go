@@ -5,8 +5,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ConditionNodeControllerDegraded is true while a selected node is not ready.
-const ConditionNodeControllerDegraded = "NodeControllerDegraded"
+const (
+	// ConditionNodeControllerDegraded is true while a selected node is not ready.
+	ConditionNodeControllerDegraded = "NodeControllerDegraded"
+
+	// ConditionNodeRolloutDegraded is true while the DaemonSet is missing, or its pod fails on a selected node.
+	ConditionNodeRolloutDegraded = "NodeRolloutDegraded"
+)
 
 // RolloutSpec is the part of a Release's spec that says what to report on.
 type RolloutSpec struct {
@@ -123,9 +128,10 @@ type GenerationStatus struct {
 type NodeStatus struct {
 	NodeName string `json:"nodeName"`
 
-	// NodeUID tells a node from an earlier one of the same name.
+	// NodeUID tells a node from an earlier one of the same name. As it is
+	// required, no other writer can bring back an entry that was removed.
 	//
-	// +optional
+	// +required
 	NodeUID types.UID `json:"nodeUID,omitempty"`
 
 	// CurrentRevision is the last revision that was ready on the node, or 0.
@@ -133,7 +139,8 @@ type NodeStatus struct {
 	// +optional
 	CurrentRevision int64 `json:"currentRevision"`
 
-	// TargetRevision is the revision that the node is moving to, or 0 when it is up to date.
+	// TargetRevision is the revision that the node is moving to. It is 0 when the
+	// node is up to date, and until the DaemonSet's rollout reaches it.
 	//
 	// +optional
 	TargetRevision int64 `json:"targetRevision"`
@@ -150,6 +157,11 @@ type NodeStatus struct {
 	//
 	// +optional
 	LastFailedCount int32 `json:"lastFailedCount,omitempty"`
+
+	// LastFailedAttempt identifies the last failure, so that it is counted once.
+	//
+	// +optional
+	LastFailedAttempt string `json:"lastFailedAttempt,omitempty"`
 }
 
 // NodeTotals counts all selected nodes, listed or not. The node controller owns
@@ -160,6 +172,11 @@ type NodeTotals struct {
 
 	// +optional
 	NotReady int32 `json:"notReady"`
+
+	// DaemonSetUID says whose revisions are meant. With another DaemonSet, all nodes start afresh.
+	//
+	// +optional
+	DaemonSetUID types.UID `json:"daemonSetUID,omitempty"`
 
 	// Revision is the DaemonSet's latest.
 	//

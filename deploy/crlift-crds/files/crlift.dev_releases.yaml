@@ -534,6 +534,10 @@ spec:
                         on the node, or 0.
                       format: int64
                       type: integer
+                    lastFailedAttempt:
+                      description: LastFailedAttempt identifies the last failure,
+                        so that it is counted once.
+                      type: string
                     lastFailedCount:
                       description: LastFailedCount is how often lastFailedRevision
                         has failed on the node.
@@ -549,16 +553,19 @@ spec:
                     nodeName:
                       type: string
                     nodeUID:
-                      description: NodeUID tells a node from an earlier one of the
-                        same name.
+                      description: |-
+                        NodeUID tells a node from an earlier one of the same name. As it is
+                        required, no other writer can bring back an entry that was removed.
                       type: string
                     targetRevision:
-                      description: TargetRevision is the revision that the node is
-                        moving to, or 0 when it is up to date.
+                      description: |-
+                        TargetRevision is the revision that the node is moving to. It is 0 when the
+                        node is up to date, and until the DaemonSet's rollout reaches it.
                       format: int64
                       type: integer
                   required:
                   - nodeName
+                  - nodeUID
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -574,6 +581,10 @@ spec:
                       revision and do not yet.
                     format: int32
                     type: integer
+                  daemonSetUID:
+                    description: DaemonSetUID says whose revisions are meant. With
+                      another DaemonSet, all nodes start afresh.
+                    type: string
                   failing:
                     description: Failing counts the nodes whose pod is failing now.
                     format: int32
