@@ -38,6 +38,7 @@ func newRoot() *cobra.Command {
 	// Serving.
 
 	// Operating.
+	root.AddCommand(newStatusCommand())
 
 	// Releases.
 

@@ -1,5 +1,8 @@
 package v1alpha1
 
+// ReasonLeftoversFailed is the reason of Pruned while a leftover is refused or cannot be deleted.
+const ReasonLeftoversFailed = "LeftoversFailed"
+
 // Pruning is the prune controller's part of a status, beside the Pruned condition.
 type Pruning struct {
 	// CompletedGeneration is the last InEffect.Generation whose leftovers were all

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"io"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/render"
+)
+
+// readTimeout matches the API server's own limit on a request.
+const readTimeout = time.Minute
+
+// reportFlags chooses the format of a report on a cluster.
+type reportFlags struct {
+	format string
+}
+
+func (f *reportFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "`format`: text or json")
+}
+
+func (f *reportFlags) validate() error {
+	if f.format != "text" && f.format != "json" {
+		return usagef("unknown format %q; use text or json", f.format)
+	}
+	return nil
+}
+
+func (f *reportFlags) print(cmd *cobra.Command, report interface{ Text() string }) error {
+	if f.format == "text" {
+		_, err := io.WriteString(cmd.OutOrStdout(), report.Text())
+		return err
+	}
+	encoded, err := render.JSON(report)
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(encoded)
+	}
+	return err
+}
+
+// reader returns a client for a report, and the namespace of its context.
+func (f *clusterFlags) reader() (client.Client, string, error) {
+	config, namespace, err := f.config()
+	if err != nil {
+		return nil, "", err
+	}
+	// Errors are returned; the libraries' logs would only repeat them.
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	config.Timeout, config.WarningHandler = readTimeout, rest.NoWarnings{}
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(v1alpha1.AddToScheme, apiextensionsv1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, "", err
+	}
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	return c, namespace, err
+}
