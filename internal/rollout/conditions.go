@@ -24,6 +24,7 @@ const rolloutDeadline = 15 * time.Minute
 type observation struct {
 	v1alpha1.Workload
 	release *v1alpha1.Release
+	now     time.Time
 
 	state *workload.State // nil if the workload is missing or could not be read
 	pods  []corev1.Pod
@@ -39,15 +40,14 @@ func (o observation) last(conditionType string) *metav1.Condition {
 }
 
 // conditions returns all four on every path, since an apply that omits one deletes it.
-func (o observation) conditions(now time.Time) []metav1.Condition {
+func (o observation) conditions() []metav1.Condition {
 	synced := status.Condition(o.ConditionWorkloadDegraded(), false, reasonAsExpected, "")
 	if o.err != nil {
 		synced = status.Condition(o.ConditionWorkloadDegraded(), true, reasonSyncError, o.err.Error())
 	}
 	switch {
 	case o.state != nil:
-		progressing := o.progressing()
-		return []metav1.Condition{o.available(), progressing, o.degraded(progressing, now), synced}
+		return []metav1.Condition{o.available(), o.progressing(), o.degraded(), synced}
 	case o.err != nil:
 		return []metav1.Condition{
 			o.asKnown(o.ConditionAvailable()), o.asKnown(o.ConditionProgressing()), o.asKnown(o.ConditionDegraded()), synced,
@@ -109,15 +109,15 @@ func (o observation) inRollout() bool {
 	return last.Status == metav1.ConditionTrue || generation == nil || generation.LastGeneration != o.state.Generation
 }
 
-func (o observation) degraded(progressing metav1.Condition, now time.Time) metav1.Condition {
+func (o observation) degraded() metav1.Condition {
 	var message string
 	switch last := o.last(o.ConditionProgressing()); {
 	case !o.state.Observed():
-	case progressing.Status == metav1.ConditionFalse:
+	case o.progressing().Status == metav1.ConditionFalse:
 		if o.state.Available < o.state.Desired {
 			message = fmt.Sprintf("%s: %d of %d pods are unavailable", o.title(), o.state.Desired-o.state.Available, o.state.Desired)
 		}
-	case last != nil && last.Status == metav1.ConditionTrue && now.Sub(last.LastTransitionTime.Time) > rolloutDeadline:
+	case last != nil && last.Status == metav1.ConditionTrue && o.now.Sub(last.LastTransitionTime.Time) > rolloutDeadline:
 		message = fmt.Sprintf("%s has been updating for over %.0f minutes: %s", o.title(), rolloutDeadline.Minutes(), o.state.Waiting())
 	}
 	if message == "" {

@@ -7,13 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,8 +23,6 @@ import (
 
 // batchInterval is how long changes gather before they are written together.
 const batchInterval = time.Second
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // nodeWatches feeds the node controllers with nodes and DaemonSets.
 type nodeWatches struct {
@@ -67,14 +63,6 @@ func setupNodes(mgr manager.Manager) error {
 			members:   status.NewWriter(mgr.GetClient(), nodeManager),
 			revisions: status.NewWriter(mgr.GetClient(), rolloutManager),
 		})
-}
-
-func onChange(changed func(context.Context, client.Object, queue)) handler.EventHandler {
-	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { changed(ctx, e.Object, q) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { changed(ctx, e.ObjectNew, q) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { changed(ctx, e.Object, q) },
-	}
 }
 
 func nodeChanged(e event.UpdateEvent) bool {

@@ -25,6 +25,9 @@ import (
 	"github.com/crlift/crlift/internal/workload"
 )
 
+// settleInterval gathers the many changes of a rollout into few writes.
+const settleInterval = 250 * time.Millisecond
+
 // recheckInterval is how often an unhealthy workload is read again. Neither the
 // deadline of a rollout nor a container's new reason changes the workload itself.
 const recheckInterval = 10 * time.Second
@@ -62,12 +65,15 @@ func setupWorkloads(mgr manager.Manager) error {
 }
 
 func enqueueWatchers(releases client.Reader, kind string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		return releasesThat(ctx, releases, func(release *v1alpha1.Release) bool {
+	return onChange(func(ctx context.Context, obj client.Object, q queue) {
+		watches := func(release *v1alpha1.Release) bool {
 			return slices.ContainsFunc(release.Spec.Workloads, func(w v1alpha1.Workload) bool {
 				return w.Kind == kind && keyIn(release, w.Namespace, w.ObjectName) == client.ObjectKeyFromObject(obj)
 			})
-		})
+		}
+		for _, request := range releasesThat(ctx, releases, watches) {
+			q.AddAfter(request, settleInterval)
+		}
 	})
 }
 
@@ -89,7 +95,7 @@ func (c *workloadController) Reconcile(ctx context.Context, request reconcile.Re
 	var result reconcile.Result
 	for _, w := range release.Spec.Workloads {
 		seen := c.observe(ctx, release, w)
-		part.Conditions = append(part.Conditions, seen.conditions(time.Now())...)
+		part.Conditions = append(part.Conditions, seen.conditions()...)
 		// Two names may stand for one object, and a list map takes it once.
 		if generation, ok := seen.generation(); ok && findGeneration(part.Generations, generation) == nil {
 			part.Generations = append(part.Generations, generation)
@@ -104,11 +110,11 @@ func (c *workloadController) Reconcile(ctx context.Context, request reconcile.Re
 	return result, nil
 }
 
-// observe reads a workload, and its pods if some are unavailable.
+// observe reads a workload, and its pods if it is degraded.
 func (c *workloadController) observe(ctx context.Context, release *v1alpha1.Release, w v1alpha1.Workload) observation {
-	seen := observation{Workload: w, release: release}
+	seen := observation{Workload: w, release: release, now: time.Now()}
 	seen.state, seen.err = readWorkload(ctx, c.live, release, w)
-	if seen.state == nil || seen.state.Available >= seen.state.Desired {
+	if seen.state == nil || seen.degraded().Status == metav1.ConditionFalse {
 		return seen
 	}
 	selector, err := metav1.LabelSelectorAsSelector(seen.state.Selector)
