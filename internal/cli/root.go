@@ -41,6 +41,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newStatusCommand())
 
 	// Releases.
+	root.AddCommand(newUpgradeCommand())
 
 	// Installing.
 	root.AddCommand(newManifestsCommand())

@@ -501,7 +501,7 @@ spec:
               leftovers:
                 description: |-
                   Leftovers were applied earlier, and by no step of this version so far.
-                  They are deleted once all phases have succeeded.
+                  They are deleted once all phases have succeeded, unless that could lose data.
                 items:
                   description: ObjectReference names an object under any of its API
                     versions.
@@ -651,6 +651,10 @@ spec:
                               - name
                               type: object
                             type: array
+                          content:
+                            description: Content is the digest of the manifests that
+                              the step read. A retry runs the step again if they differ.
+                            type: string
                           digest:
                             description: Digest identifies the version and the step's
                               definition. A step is run again only if it changes.

@@ -11,6 +11,10 @@ const (
 
 	// RetryAnnotation retries a failed Release whenever its value changes.
 	RetryAnnotation = "crlift.dev/retry"
+
+	// ReleaseAnnotation holds the namespace and name of the Release whose manifest
+	// step last applied an object. Only that Release deletes it as a leftover.
+	ReleaseAnnotation = "crlift.dev/release"
 )
 
 // Release takes an operator to a version, phase by phase.

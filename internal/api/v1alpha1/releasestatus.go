@@ -73,7 +73,7 @@ type Progress struct {
 	Bridges []Bridge `json:"bridges,omitempty"`
 
 	// Leftovers were applied earlier, and by no step of this version so far.
-	// They are deleted once all phases have succeeded.
+	// They are deleted once all phases have succeeded, unless that could lose data.
 	//
 	// +listType=atomic
 	// +optional
@@ -104,6 +104,11 @@ type StepStatus struct {
 
 	// Digest identifies the version and the step's definition. A step is run again only if it changes.
 	Digest string `json:"digest"`
+
+	// Content is the digest of the manifests that the step read. A retry runs the step again if they differ.
+	//
+	// +optional
+	Content string `json:"content,omitempty"`
 
 	// Inventory lists the objects of a manifest step, from before it applies them.
 	//

@@ -1,0 +1,153 @@
+package chart
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crlift/crlift/internal/release"
+)
+
+// given returns the step's own values.
+func (r *Release) given() (map[string]any, error) {
+	values := map[string]any{}
+	if given := r.ref.Values; given != nil && len(given.Raw) > 0 {
+		if err := json.Unmarshal(given.Raw, &values); err != nil {
+			return nil, fmt.Errorf("values: %w", err)
+		}
+	}
+	return values, nil
+}
+
+// values returns the step's values on top of those that users have set, as an
+// upgrade merges them. Those of a step's failed install do not count as set.
+func (r *Release) values() (map[string]any, error) {
+	values, err := r.given()
+	current := r.deployed()
+	if current == nil && r.Installed() && !r.madeByStep() {
+		current = r.last()
+	}
+	if err != nil || current == nil {
+		return values, err
+	}
+	return commonutil.CoalesceTables(values, runtime.DeepCopyJSON(current.Config)), nil
+}
+
+// Definitions returns the objects under crds/ of a chart and its enabled dependencies.
+func (r *Release) Definitions(archive Archive) ([]*unstructured.Unstructured, error) {
+	chart, err := archive.load()
+	if err != nil {
+		return nil, err
+	}
+	values, err := r.values()
+	if err != nil {
+		return nil, err
+	}
+	if err := chartutil.ProcessDependencies(chart, values); err != nil {
+		return nil, err
+	}
+	return definitionsOf(chart)
+}
+
+// OwnDefinitions returns the objects under crds/ of the last revision. Helm stores no dependencies.
+func (r *Release) OwnDefinitions() ([]*unstructured.Unstructured, error) {
+	return definitionsOf(r.last().Chart)
+}
+
+func definitionsOf(chart *chartv2.Chart) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, file := range chart.CRDObjects() {
+		found, err := release.Objects(file.File.Data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Filename, err)
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// Render returns what `helm template` would for this cluster, without crds/.
+func (r *Release) Render(ctx context.Context, archive Archive) ([]*unstructured.Unstructured, error) {
+	chart, err := archive.load()
+	if err != nil {
+		return nil, err
+	}
+	values, err := r.values()
+	if err != nil {
+		return nil, err
+	}
+	server, err := r.cluster.discovery.ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	// A dry run on the client replaces the parts of its configuration.
+	install := action.NewInstall(action.NewConfiguration(action.ConfigurationSetLogger(r.config.Logger().Handler())))
+	install.DryRunStrategy, install.IsUpgrade = action.DryRunClient, r.Installed()
+	install.ReleaseName, install.Namespace = r.ref.ReleaseName, r.ref.Namespace
+	install.KubeVersion = &common.KubeVersion{Version: server.GitVersion, Major: server.Major, Minor: server.Minor}
+	if install.APIVersions, err = action.GetVersionSet(r.cluster.discovery); err != nil {
+		return nil, err
+	}
+	rendered, err := install.RunWithContext(ctx, chart, values)
+	if err != nil {
+		return nil, err
+	}
+	revision, ok := rendered.(*releasev1.Release)
+	if !ok {
+		return nil, fmt.Errorf("helm rendered a %T", rendered)
+	}
+	return release.Objects([]byte(revision.Manifest))
+}
+
+// Objects returns the rendered templates of the last revision, as Helm applies them.
+func (r *Release) Objects() ([]*unstructured.Unstructured, error) {
+	if !r.Installed() {
+		return nil, nil
+	}
+	resources, err := r.build(r.last().Manifest)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Helm release %s: %w", r, err)
+	}
+	objects := objectsOf(resources)
+	for _, obj := range objects {
+		obj.SetLabels(with(obj.GetLabels(), map[string]string{"app.kubernetes.io/managed-by": "Helm"}))
+		obj.SetAnnotations(with(obj.GetAnnotations(), map[string]string{
+			"meta.helm.sh/release-name":      r.ref.ReleaseName,
+			"meta.helm.sh/release-namespace": r.ref.Namespace,
+		}))
+	}
+	return objects, nil
+}
+
+// Hooks returns the rendered hooks of the last revision.
+func (r *Release) Hooks() ([]*unstructured.Unstructured, error) {
+	if !r.Installed() {
+		return nil, nil
+	}
+	var objects []*unstructured.Unstructured
+	for _, hook := range r.last().Hooks {
+		resources, err := r.build(hook.Manifest)
+		if err != nil {
+			return nil, fmt.Errorf("reading the hook %s: %w", hook.Path, err)
+		}
+		objects = append(objects, objectsOf(resources)...)
+	}
+	return objects, nil
+}
+
+func with(base, more map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, base)
+	maps.Copy(merged, more)
+	return merged
+}

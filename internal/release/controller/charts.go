@@ -1,0 +1,200 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/prune"
+	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/release/chart"
+)
+
+func (s step) deployChart(ctx context.Context, resumed bool) (outcome, error) {
+	if s.repeatsSelf() {
+		return outcome{v1alpha1.StateSkipped, "the Helm release belongs to the self phase"}, nil
+	}
+	unlock, err := s.lockHelmRelease(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer unlock()
+	helm, err := s.openHelmRelease(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	if s.Self && (!resumed || !helm.MadeBy(s.Digest)) {
+		if ended, err := s.leaveSelf(ctx, helm); ended.state != "" || err != nil {
+			return ended, err
+		}
+	}
+	var kept []v1alpha1.ObjectReference
+	opts := chart.Options{Step: s.Digest, Supervisor: s.supervisor(&kept)}
+	complete := false
+	if resumed {
+		if complete, err = helm.Resume(ctx, opts); err != nil {
+			return outcome{}, err
+		}
+	}
+	if !complete {
+		if err := s.deploy(ctx, helm, opts); err != nil {
+			return outcome{}, err
+		}
+	}
+	verb := "deployed"
+	if s.Self {
+		verb = release.Upgraded + " to"
+	}
+	message := fmt.Sprintf("%s %s %s as revision %d of %s%s", verb, s.Chart.Name, s.Chart.Version, helm.Revision(), helm, s.bridged())
+	if len(kept) > 0 {
+		message += "; no longer in the chart, but not deleted since they may hold data: " + describeAll(kept)
+	}
+	return outcome{v1alpha1.StateSucceeded, message}, nil
+}
+
+func (s step) deploy(ctx context.Context, helm *chart.Release, opts chart.Options) error {
+	archive, err := s.archive(ctx)
+	if err != nil {
+		return err
+	}
+	definitions, err := helm.Definitions(archive)
+	if err != nil {
+		return err
+	}
+	// Helm itself never upgrades crds/.
+	if _, err := s.applyAll(ctx, definitions, false); err != nil {
+		return err
+	}
+	// An account that may not read the namespace is not meant to create it.
+	opts.CreateNamespace = apierrors.IsNotFound(s.of.cluster.Get(ctx, client.ObjectKey{Name: s.Chart.Namespace}, &corev1.Namespace{}))
+	return helm.Deploy(ctx, archive, opts)
+}
+
+// supervisor adds to kept what it saves from Helm for the data that it may hold.
+func (s step) supervisor(kept *[]v1alpha1.ObjectReference) chart.Supervisor {
+	return chart.Supervisor{
+		Admit: s.admit, Ready: s.awaitReady, Finished: s.awaitFinished, Gone: s.awaitGone,
+		Spare: func(obj *unstructured.Unstructured) bool {
+			ref := release.RefOf(obj)
+			if release.Claimed(s.of.progress.Phases...).Has(ref) {
+				return true
+			}
+			precious := prune.MayHoldData(obj.GroupVersionKind().GroupKind())
+			if precious {
+				*kept = append(*kept, ref)
+			}
+			return precious
+		},
+	}
+}
+
+// leaveSelf returns an outcome if one of crlift's own charts needs no upgrade.
+func (s step) leaveSelf(ctx context.Context, helm *chart.Release) (outcome, error) {
+	if !helm.Installed() {
+		return outcome{v1alpha1.StateSkipped, release.NotInstalled + ": there is no Helm release " + helm.String()}, nil
+	}
+	// Another Release may have needed a newer crlift, which must not be taken back.
+	version, latest := helm.Deployed()
+	newer := release.Older(s.Chart.Version, version)
+	if !newer && (!latest || release.Older(version, s.Chart.Version)) {
+		return outcome{}, nil
+	}
+	objects, err := helm.Objects()
+	if err != nil {
+		return outcome{}, err
+	}
+	definitions, err := helm.OwnDefinitions()
+	if err != nil {
+		return outcome{}, err
+	}
+	message := fmt.Sprintf("%s: %s is already at version %s", release.LeftAlone, helm, version)
+	return outcome{v1alpha1.StateSucceeded, message}, s.claim(ctx, append(objects, definitions...))
+}
+
+func (s step) repeatsSelf() bool {
+	if s.Self || s.Chart == nil || s.of.release.Spec.Self == nil {
+		return false
+	}
+	return s.helmKey() == s.of.step(0, 0).helmKey() || s.helmKey() == s.of.step(0, 1).helmKey()
+}
+
+func (s step) helmKey() client.ObjectKey {
+	return client.ObjectKey{Namespace: s.Chart.Namespace, Name: s.Chart.ReleaseName}
+}
+
+// lockHelmRelease keeps two Releases from taking each other's pending revision for an abandoned one.
+func (s step) lockHelmRelease(ctx context.Context) (unlock func(), err error) {
+	stored, _ := s.of.helmLocks.LoadOrStore(s.helmKey(), &sync.Mutex{})
+	lock := stored.(*sync.Mutex)
+	return lock.Unlock, poll(ctx, s.note, func() (string, error) {
+		if lock.TryLock() {
+			return "", nil
+		}
+		return "waiting for another Release to finish with the Helm release " + s.helmKey().String(), nil
+	})
+}
+
+func (s step) openHelmRelease(ctx context.Context) (helm *chart.Release, err error) {
+	err = persist(ctx, s.note, func() (err error) {
+		helm, err = s.helmRelease(ctx)
+		return err
+	})
+	return helm, err
+}
+
+func (s step) helmRelease(ctx context.Context) (*chart.Release, error) {
+	return chart.Open(s.of.account, s.Chart, logr.ToSlogHandler(ctrl.LoggerFrom(ctx)))
+}
+
+// archive fetches the step's chart, once in a run.
+func (s step) archive(ctx context.Context) (chart.Archive, error) {
+	if archive, fetched := s.of.archives[s.Digest]; fetched {
+		return archive, nil
+	}
+	var login map[string][]byte
+	if s.Chart.SecretName != "" {
+		secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: s.of.release.Namespace, Name: s.Chart.SecretName}
+		if err := s.of.cluster.Get(ctx, key, secret); err != nil {
+			return nil, fmt.Errorf("reading Secret %s: %w", key, err)
+		}
+		// A Secret without data must not pass for no Secret.
+		login = map[string][]byte{}
+		maps.Copy(login, secret.Data)
+	}
+	archive, err := chart.Fetch(ctx, s.Chart, login)
+	if err == nil {
+		s.of.archives[s.Digest] = archive
+	}
+	return archive, err
+}
+
+// chartDefinitions returns the CRDs of a chart step: as deployed once it is done,
+// and else as far as rendering it now can tell.
+func (s step) chartDefinitions(ctx context.Context) ([]*unstructured.Unstructured, error) {
+	helm, err := s.helmRelease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := s.archive(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := helm.Definitions(archive)
+	if !s.status.State.Done() {
+		rendered, renderErr := helm.Render(ctx, archive)
+		return definitionsIn(append(objects, rendered...)), errors.Join(err, renderErr)
+	}
+	hooks, hooksErr := helm.Hooks()
+	templates, templatesErr := helm.Objects()
+	return definitionsIn(append(append(objects, hooks...), templates...)), errors.Join(err, hooksErr, templatesErr)
+}

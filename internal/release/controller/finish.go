@@ -1,0 +1,113 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/release/bridge"
+)
+
+// finish replaces each bridge by its final CRD, and then deletes the leftovers.
+func (r *run) finish(ctx context.Context) error {
+	for len(r.progress.Bridges) > 0 {
+		pending := r.progress.Bridges[0]
+		if err := r.finishBridge(ctx, pending); err != nil {
+			return fmt.Errorf("%s: CRD %s: %w", release.AfterPhases, pending.Name, err)
+		}
+		r.progress.Bridges = r.progress.Bridges[1:]
+		if err := r.save(ctx, release.AfterPhases+": CRD "+pending.Name+" has its final form"); err != nil {
+			return err
+		}
+	}
+	if err := r.pruneLeftovers(ctx); err != nil {
+		return fmt.Errorf("%s: %w", release.AfterPhases, err)
+	}
+	return nil
+}
+
+func (r *run) note(ctx context.Context, message string) {
+	// Before the phases, this is the preflight, whose troubles the steps will report.
+	if slices.ContainsFunc(r.progress.Phases, func(p v1alpha1.PhaseStatus) bool { return !p.State.Done() }) {
+		return
+	}
+	if err := r.save(ctx, release.AfterPhases+": "+message); err != nil && ctx.Err() == nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot report progress")
+	}
+}
+
+// finishBridge acts as the last step that has the CRD. Without one, the CRD stays as it is.
+func (r *run) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
+	for _, s := range slices.Backward(slices.Collect(r.steps())) {
+		if s.claims(crdRef(pending.Name)) {
+			limited, cancel := s.limit(ctx)
+			defer cancel()
+			if err := s.finishBridge(limited, pending); err != nil {
+				return explainTimeout(limited, err)
+			}
+			r.announce(ctx, corev1.EventTypeNormal, "Finalized", "CRD "+pending.Name+" has its final form")
+			return nil
+		}
+	}
+	return nil
+}
+
+func (s step) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
+	crds, err := s.definitions(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(crds, func(crd *unstructured.Unstructured) bool { return crd.GetName() == pending.Name })
+	if i < 0 {
+		return fmt.Errorf("%s no longer holds it", s)
+	}
+	final := crds[i]
+	if err := poll(ctx, s.note, func() (string, error) { return s.migrating(ctx, pending) }); err != nil {
+		return err
+	}
+	live, err := s.get(ctx, final)
+	if live == nil {
+		return errors.Join(err, errors.New("the bridge cannot be found"))
+	}
+	retired := false
+	// Listing and rewriting can be repeated, and a webhook may be restarting.
+	err = persist(ctx, s.note, func() (err error) {
+		if err := bridge.Check(ctx, s.of.cluster, live, final); err != nil {
+			return err
+		}
+		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.apply(ctx, final); err != nil || !retired {
+		return err
+	}
+	return persist(ctx, s.note, func() error { return bridge.MoveOwnership(ctx, s.of.cluster, final) })
+}
+
+// migrating says why the PatchSet of a bridged CRD holds back the final one, or "".
+func (s step) migrating(ctx context.Context, pending v1alpha1.Bridge) (string, error) {
+	set, err := s.patchSet(ctx, pending.Name)
+	if set == nil {
+		return "", err
+	}
+	// A set need not share the Release's version, and an operator may apply its own.
+	version := versionOf(set)
+	if version == pending.PatchSetVersion && release.Older(version, s.of.release.Spec.Version) &&
+		!release.Claimed(s.of.progress.Phases...).Has(release.RefOf(set)) {
+		return fmt.Sprintf("waiting for %s: it is still at version %s", describe(set), version), nil
+	}
+	if why := release.Migrating(set); why != "" {
+		return fmt.Sprintf("waiting for %s: %s", describe(set), why), nil
+	}
+	return "", nil
+}

@@ -1,0 +1,122 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/rollout"
+)
+
+// name is that of the command, its Lease and its field manager.
+const name = "crlift-release"
+
+type flags struct {
+	kubeconfig, namespace   string
+	metricsAddr, healthAddr string
+	metricsSecure           bool
+}
+
+// Main runs crlift-release and returns its exit code: 2 for a wrong call, 1 for a failure.
+func Main() int {
+	var f flags
+	exitCode := 2
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: "Run the Releases of every namespace, each as its own service account",
+		Example: `  # Outside a cluster, with no listeners
+  crlift-release --kubeconfig admin.conf --namespace crlift-system --metrics-addr 0 --health-addr 0`,
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(*cobra.Command, []string) error {
+			config, err := f.connect()
+			if err != nil {
+				return fmt.Errorf("cannot load the kubeconfig: %w", err)
+			}
+			exitCode = 1
+			return f.serve(ctrl.SetupSignalHandler(), config)
+		},
+	}
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, ~/.kube/config or the pod's account)")
+	cmd.Flags().StringVar(&f.namespace, "namespace", "", "`namespace` of the Lease that elects the leader (default the kubeconfig's, or the pod's)")
+	cmd.Flags().StringVar(&f.metricsAddr, "metrics-addr", ":8080", "`address` of /metrics, or 0 for none")
+	cmd.Flags().BoolVar(&f.metricsSecure, "metrics-secure", false, "serve /metrics over HTTPS, to callers that Kubernetes authorizes")
+	cmd.Flags().StringVar(&f.healthAddr, "health-addr", ":8081", "`address` of /healthz and /readyz, or 0 for none")
+	if err := cmd.Execute(); err != nil {
+		cmd.PrintErrf("%s: %v\n", name, err)
+		return exitCode
+	}
+	return 0
+}
+
+// connect also fills in the default namespace.
+func (f *flags) connect() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil)
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	namespace, _, err := loader.Namespace()
+	f.namespace = cmp.Or(f.namespace, namespace)
+	// The server's priority and fairness paces us better than a client-side limit.
+	config.QPS = -1
+	return config, err
+}
+
+func (f *flags) serve(ctx context.Context, config *rest.Config) error {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
+	klog.SetLogger(ctrl.Log)
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	metrics := metricsserver.Options{BindAddress: f.metricsAddr, SecureServing: f.metricsSecure}
+	if f.metricsSecure {
+		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                        scheme,
+		Metrics:                       metrics,
+		HealthProbeBindAddress:        f.healthAddr,
+		LeaderElection:                true,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       f.namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	// A standby is ready too: the leader waits for that when it replaces itself.
+	// It must be able to read Releases, so that a broken successor never takes over.
+	readsReleases := func(request *http.Request) error {
+		_, err := mgr.GetCache().GetInformer(request.Context(), &v1alpha1.Release{})
+		return err
+	}
+	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("releases", readsReleases), setup(mgr), rollout.Setup(mgr))
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

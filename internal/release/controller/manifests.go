@@ -1,0 +1,85 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/release"
+)
+
+func (s step) applyManifests(ctx context.Context, resumed bool) (outcome, error) {
+	var objects []*unstructured.Unstructured
+	err := persist(ctx, s.note, func() (err error) {
+		objects, s.status.Content, err = s.manifests(ctx)
+		return err
+	})
+	if err != nil {
+		return outcome{}, err
+	}
+	// The manifests may have changed since an attempt that was interrupted.
+	s.of.progress.Leftovers, s.status.Inventory = append(s.of.progress.Leftovers, s.status.Inventory...), nil
+
+	applied, err := s.applyAll(ctx, objects, resumed)
+	if err == nil {
+		err = s.awaitReady(ctx, applied)
+	}
+	return outcome{v1alpha1.StateSucceeded, "applied " + plural(len(applied), "object") + s.bridged()}, err
+}
+
+// manifests returns the objects of a manifest step, marked as this Release's, and their digest.
+func (s step) manifests(ctx context.Context) ([]*unstructured.Unstructured, string, error) {
+	configMap := &corev1.ConfigMap{}
+	key := client.ObjectKey{Namespace: s.of.release.Namespace, Name: s.Manifests.ConfigMap}
+	if err := s.of.cluster.Get(ctx, key, configMap); err != nil {
+		return nil, "", fmt.Errorf("reading ConfigMap %s: %w", key, err)
+	}
+	objects, content, err := release.Unpack(configMap)
+	for _, obj := range objects {
+		annotations, _, _ := unstructured.NestedNullCoercingStringMap(obj.Object, "metadata", "annotations")
+		marked := metav1.ObjectMeta{Annotations: annotations}
+		metav1.SetMetaDataAnnotation(&marked, v1alpha1.ReleaseAnnotation, s.of.mark())
+		obj.SetAnnotations(marked.Annotations)
+	}
+	return objects, content, err
+}
+
+func (r *run) mark() string { return client.ObjectKeyFromObject(r.release).String() }
+
+// noticeEdits reopens the finished steps whose ConfigMap was edited since. One
+// that cannot be read any more stays finished.
+func (r *run) noticeEdits(ctx context.Context) {
+	for s := range r.steps() {
+		if s.Manifests == nil || !s.status.State.Done() {
+			continue
+		}
+		if _, content, err := s.manifests(ctx); err == nil && content != s.status.Content {
+			s.status.State, s.status.Message = v1alpha1.StatePending, ""
+			release.Summarize(s.phase, s.Self)
+		}
+	}
+}
+
+// definitionsIn returns the CRDs among objects. Of one that is repeated, the last counts.
+func definitionsIn(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	crds := slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return !release.IsCRD(obj) })
+	for _, crd := range crds {
+		crd.SetNamespace("")
+	}
+	return distinct(crds)
+}
+
+// distinct keeps the last of the objects that share a name, as kubectl apply would.
+func distinct(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	last := map[v1alpha1.ObjectReference]*unstructured.Unstructured{}
+	for _, obj := range objects {
+		last[release.RefOf(obj)] = obj
+	}
+	return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool { return last[release.RefOf(obj)] != obj })
+}

@@ -1,0 +1,90 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// The controller polls, since a watch would need rights on whole kinds.
+const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+
+const (
+	// refusalGrace covers the caches behind authorization and admission, which
+	// may not know of a Role or a CRD that was applied a moment ago.
+	refusalGrace = 2 * time.Second
+	// kindGrace covers an operator that defines its kinds when it starts.
+	kindGrace = 15 * time.Second
+)
+
+// reporter is told what is being waited for, whenever that changes.
+type reporter func(ctx context.Context, message string)
+
+func interrupted(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+
+// poll calls check until it has nothing to wait for, or fails.
+func poll(ctx context.Context, report reporter, check func() (waiting string, err error)) error {
+	last := ""
+	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
+		waiting, err := check()
+		switch {
+		case err == nil && waiting == "":
+			return nil
+		case ctx.Err() != nil && last != "":
+			return fmt.Errorf("%w: %s", context.Cause(ctx), last)
+		case err != nil:
+			return err
+		case waiting != last && report != nil:
+			report(ctx, waiting)
+		}
+		last = waiting
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %s", context.Cause(ctx), last)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// persist repeats a request while the server or a webhook is unavailable, and
+// for a moment if it is refused.
+func persist(ctx context.Context, report reporter, request func() error) error {
+	var refused time.Time
+	return poll(ctx, report, func() (string, error) {
+		err := request()
+		if err == nil || ctx.Err() != nil {
+			return "", err
+		}
+		if !transient(err) {
+			grace := refusalGrace
+			if meta.IsNoMatchError(err) {
+				grace = kindGrace
+			}
+			if refused.IsZero() {
+				refused = time.Now()
+			}
+			if time.Since(refused) >= grace {
+				return "", err
+			}
+		}
+		return "retrying: " + oneLine(err), nil
+	})
+}
+
+func transient(err error) bool {
+	// Server-side apply answers 500 to an object that does not fit its schema.
+	if apierrors.IsInternalError(err) {
+		return !strings.Contains(err.Error(), "failed to create typed")
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsConflict(err)
+}

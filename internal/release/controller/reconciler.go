@@ -1,0 +1,121 @@
+// Package controller is crlift-release. It runs each Release from where its
+// status says it stopped, and keeps nothing else, so any replica can take over.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/rollout"
+	"github.com/crlift/crlift/internal/status"
+)
+
+// workers bounds the Releases that run at once, since a run holds its worker.
+const workers = 64
+
+// reconciler uses the controller's own rights, and only on Releases.
+type reconciler struct {
+	config *rest.Config
+	// reader has no cache: progress that is out of date would repeat a step.
+	reader client.Reader
+	writer *status.Writer
+	events events.EventRecorder
+	// helmLocks holds a *sync.Mutex for each Helm release, which Releases may share.
+	helmLocks sync.Map
+}
+
+func setup(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.Release{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(&reconciler{
+			config: mgr.GetConfig(),
+			reader: mgr.GetAPIReader(),
+			writer: status.NewWriter(mgr.GetClient(), name),
+			events: mgr.GetEventRecorder(name),
+		})
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	rel := &v1alpha1.Release{}
+	if err := r.reader.Get(ctx, request.NamespacedName, rel); err != nil || rel.DeletionTimestamp != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	switch verdict := release.Verdict(rel); {
+	case verdict == nil || rel.Status.Running:
+		return ctrl.Result{}, r.start(ctx, rel)
+	case release.Failed(verdict):
+		return ctrl.Result{}, nil
+	}
+	ready, err := r.succeeded(ctx, rel, rel.Status.Progress)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, r.write(ctx, rel, rel.Status.Progress, ready)
+}
+
+// start runs a Release until it ends, goes away or the process stops.
+func (r *reconciler) start(ctx context.Context, rel *v1alpha1.Release) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if outdated, _ := r.outdated(ctx, rel); outdated {
+			cancel()
+		}
+	}, 2*time.Second)
+
+	err := (&run{reconciler: r, release: rel}).execute(ctx)
+	if interrupted(ctx) {
+		ctrl.LoggerFrom(ctx).Info("Stopped before the end")
+		return nil
+	}
+	return err
+}
+
+// outdated reports whether rel is gone, or was edited before its spec was locked.
+func (r *reconciler) outdated(ctx context.Context, rel *v1alpha1.Release) (bool, error) {
+	now := &metav1.PartialObjectMetadata{}
+	now.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Release"))
+	if err := r.reader.Get(ctx, client.ObjectKeyFromObject(rel), now); err != nil {
+		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+	}
+	return now.UID != rel.UID || now.Generation != rel.Generation || now.DeletionTimestamp != nil, nil
+}
+
+// succeeded returns the Ready condition of a Release that has run to its end.
+func (r *reconciler) succeeded(ctx context.Context, rel *v1alpha1.Release, progress v1alpha1.Progress) (metav1.Condition, error) {
+	why, err := rollout.Waiting(ctx, r.reader, rel)
+	if why != "" || err != nil {
+		return status.Condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonWorkloadsNotReady, why), err
+	}
+	message := fmt.Sprintf("version %s is installed", progress.Version)
+	if len(progress.Leftovers) > 0 {
+		message += "; not deleted, since they may hold data: " + describeAll(progress.Leftovers)
+	}
+	return status.Condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonSucceeded, message), nil
+}
+
+func (r *reconciler) write(ctx context.Context, rel *v1alpha1.Release, progress v1alpha1.Progress, ready metav1.Condition) error {
+	return r.writer.Apply(ctx, rel, v1alpha1.ReleaseStatus{Progress: progress, Conditions: []metav1.Condition{ready}})
+}
+
+func describeAll(refs []v1alpha1.ObjectReference) string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = release.Describe(ref)
+	}
+	return status.List(names, v1alpha1.MaxReports)
+}

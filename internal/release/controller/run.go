@@ -1,0 +1,160 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/release/chart"
+	"github.com/crlift/crlift/internal/status"
+)
+
+// run is one pass over a Release.
+type run struct {
+	*reconciler
+	release *v1alpha1.Release
+
+	// phases and progress.Phases have the same shape.
+	phases   []release.Phase
+	progress v1alpha1.Progress
+
+	// account and cluster act as the Release's service account.
+	account *rest.Config
+	cluster client.Client
+
+	// archives holds the charts fetched so far, by the digest of their step.
+	archives map[string]chart.Archive
+}
+
+// execute returns an error only if it could not record the outcome.
+func (r *run) execute(ctx context.Context) error {
+	if err := r.plan(); err != nil {
+		return r.stop(ctx, v1alpha1.ReasonInvalidSpec, err)
+	}
+	if err := r.connect(); err != nil {
+		return err
+	}
+	if !r.release.Status.Running {
+		r.noticeEdits(ctx)
+	}
+	r.progress.Running = true
+	if err := r.save(ctx, "starting"); err != nil {
+		return err
+	}
+	// The spec is locked from here on. An edit that came first has its own turn.
+	if outdated, err := r.outdated(ctx, r.release); outdated || err != nil {
+		return err
+	}
+	err := r.runPhases(ctx)
+	if err == nil {
+		err = r.finish(ctx)
+	}
+	switch {
+	case interrupted(ctx):
+		return ctx.Err()
+	case err != nil:
+		return r.stop(ctx, v1alpha1.ReasonFailed, err)
+	}
+	r.progress.Version, r.progress.Running = r.release.Spec.Version, false
+	ready, err := r.succeeded(ctx, r.release, r.progress)
+	if err != nil {
+		return err
+	}
+	r.announce(ctx, corev1.EventTypeNormal, v1alpha1.ReasonSucceeded, "all phases of version "+r.progress.Version+" succeeded")
+	return r.record(ctx, ready)
+}
+
+func (r *run) plan() error {
+	// The CRD's rule cannot order two pre-releases.
+	if wanted, last := r.release.Spec.Version, r.release.Status.TargetVersion; release.Older(wanted, last) {
+		r.progress = r.release.Status.Progress
+		r.progress.ObservedRetry = r.release.Annotations[v1alpha1.RetryAnnotation]
+		return fmt.Errorf("the version cannot go down from %s to %s", last, wanted)
+	}
+	phases, err := release.Plan(r.release)
+	r.phases, r.progress, r.archives = phases, release.Resume(r.release, phases), map[string]chart.Archive{}
+	if fault, ok := errors.AsType[*release.SpecError](err); ok {
+		for i, phase := range phases {
+			if phase.Name == fault.Phase {
+				r.progress.Phases[i].State, r.progress.Phases[i].Message = v1alpha1.StateFailed, status.Truncate(fault.Err.Error())
+			}
+		}
+	}
+	return err
+}
+
+// connect makes a client that knows nothing yet of the cluster's kinds.
+func (r *run) connect() (err error) {
+	r.account = rest.CopyConfig(r.config)
+	r.account.Impersonate = rest.ImpersonationConfig{
+		UserName: serviceaccount.MakeUsername(r.release.Namespace, r.release.Spec.ServiceAccountName),
+	}
+	r.cluster, err = client.New(r.account, client.Options{FieldOwner: name})
+	return err
+}
+
+func (r *run) runPhases(ctx context.Context) error {
+	checked := false
+	for i, phase := range r.phases {
+		if len(phase.Steps) == 0 {
+			release.Summarize(&r.progress.Phases[i], false)
+		}
+		for j := range phase.Steps {
+			step := r.step(i, j)
+			if step.status.State.Done() {
+				continue
+			}
+			// After the self phase, so that the newest crlift is the judge.
+			if !step.Self && !checked {
+				checked = true
+				if err := r.preflight(ctx); err != nil {
+					return err
+				}
+			}
+			if err := step.run(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stop records that the Release will not go on until it is edited or retried.
+func (r *run) stop(ctx context.Context, reason string, cause error) error {
+	r.progress.Running = false
+	message := oneLine(cause)
+	r.announce(ctx, corev1.EventTypeWarning, reason, message)
+	return r.record(ctx, status.Condition(v1alpha1.ConditionReady, false, reason, message))
+}
+
+// save records the progress, and what the run is doing.
+func (r *run) save(ctx context.Context, doing string) error {
+	return r.record(ctx, status.Condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonInProgress, doing))
+}
+
+func (r *run) record(ctx context.Context, ready metav1.Condition) error {
+	return persist(ctx, nil, func() error { return r.write(ctx, r.release, r.progress, ready) })
+}
+
+func (r *run) announce(ctx context.Context, eventType, reason, message string) {
+	ctrl.LoggerFrom(ctx).Info(message, "reason", reason, "version", r.release.Spec.Version)
+	// An Event's note is limited to 1 KiB.
+	note := strings.ToValidUTF8(message[:min(len(message), 1000)], "")
+	// The recorder folds events into a series unless their actions differ.
+	action, _, _ := strings.Cut(note, ":")
+	r.events.Eventf(r.release, nil, eventType, reason, fmt.Sprintf("%.120s", action), "%s", note)
+}
+
+func oneLine(err error) string {
+	return status.Truncate(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; "))
+}

@@ -1,0 +1,175 @@
+// Package release holds the decisions about a Release that need no cluster: the
+// order of its steps, what its progress becomes, and when an object is ready.
+// The controller and `crlift upgrade` share it, so it must not import Helm.
+package release
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+)
+
+const defaultTimeout = 10 * time.Minute
+
+// Phase is a phase with its steps in the order in which they run.
+type Phase struct {
+	Name  string
+	Steps []Step
+}
+
+// Step is a step with its defaults filled in.
+type Step struct {
+	v1alpha1.Step
+
+	// Self marks the two steps of spec.self.
+	Self bool
+	// Digest changes with the Release's version and with what the step does.
+	Digest string
+}
+
+// Limit returns how long the step may take.
+func (s Step) Limit() time.Duration {
+	if s.Timeout == nil {
+		return defaultTimeout
+	}
+	return s.Timeout.Duration
+}
+
+// SpecError is a fault in one phase of a spec.
+type SpecError struct {
+	Phase string
+	Err   error
+}
+
+func (e *SpecError) Error() string { return fmt.Sprintf("phase %s: %v", e.Phase, e.Err) }
+
+// Plan returns the phases of a Release, the self phase first. With the first
+// fault, a *SpecError, it still returns them all, so that a status can list them.
+func Plan(rel *v1alpha1.Release) ([]Phase, error) {
+	var phases []Phase
+	if self := rel.Spec.Self; self != nil {
+		phases = append(phases, newPhase(rel, v1alpha1.SelfPhase, true, []v1alpha1.Step{
+			{Name: "crds", Chart: &self.CRDs, Timeout: self.Timeout},
+			{Name: "chart", Chart: &self.Chart, Timeout: self.Timeout},
+		}))
+	}
+	for _, phase := range rel.Spec.Phases {
+		phases = append(phases, newPhase(rel, phase.Name, false, phase.Steps))
+	}
+	var fault error
+	for i, phase := range phases {
+		ordered, err := order(phase.Steps)
+		if err == nil {
+			phases[i].Steps = ordered
+			err = validate(phase.Steps)
+		}
+		if slices.ContainsFunc(phases[:i], func(earlier Phase) bool { return earlier.Name == phase.Name }) {
+			err = errors.New("an earlier phase has the same name")
+		}
+		if err != nil && fault == nil {
+			fault = &SpecError{Phase: phase.Name, Err: err}
+		}
+	}
+	return phases, fault
+}
+
+func newPhase(rel *v1alpha1.Release, name string, self bool, steps []v1alpha1.Step) Phase {
+	phase := Phase{Name: name}
+	for _, given := range steps {
+		step := Step{Step: *given.DeepCopy(), Self: self}
+		if chart := step.Chart; chart != nil {
+			chart.ReleaseName = cmp.Or(chart.ReleaseName, chart.Name)
+			chart.Namespace = cmp.Or(chart.Namespace, rel.Namespace)
+		}
+		// A longer timeout or another order is no reason to repeat a finished step.
+		// What was decoded from JSON can be encoded.
+		definition, _ := json.Marshal([]any{rel.Spec.Version, step.Chart, step.Manifests, step.ReadyWhen, step.FailedWhen})
+		step.Digest = digest(definition)
+		phase.Steps = append(phase.Steps, step)
+	}
+	return phase
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// order keeps the steps as listed, but runs each one's dependencies before it.
+func order(steps []Step) ([]Step, error) {
+	byName := map[string]Step{}
+	for _, step := range steps {
+		if _, taken := byName[step.Name]; taken {
+			return nil, fmt.Errorf("two steps are named %s", step.Name)
+		}
+		byName[step.Name] = step
+	}
+	var ordered []Step
+	placed := map[string]bool{}
+	var place func(step Step, trail []string) error
+	place = func(step Step, trail []string) error {
+		if start := slices.Index(trail, step.Name); start >= 0 {
+			return fmt.Errorf("dependsOn has a cycle: %s -> %s", strings.Join(trail[start:], " -> "), step.Name)
+		}
+		if placed[step.Name] {
+			return nil
+		}
+		for _, name := range step.DependsOn {
+			dependency, known := byName[name]
+			if !known {
+				return fmt.Errorf("step %s depends on %q, which is not a step of this phase", step.Name, name)
+			}
+			if err := place(dependency, append(trail, step.Name)); err != nil {
+				return err
+			}
+		}
+		placed[step.Name] = true
+		ordered = append(ordered, step)
+		return nil
+	}
+	for _, step := range steps {
+		if err := place(step, nil); err != nil {
+			return nil, err
+		}
+	}
+	return ordered, nil
+}
+
+func validate(steps []Step) error {
+	for _, step := range steps {
+		_, err := NewReadiness(step, "")
+		switch {
+		case (step.Chart == nil) == (step.Manifests == nil):
+			err = errors.New("a step has either chart or manifests")
+		case step.Limit() <= 0:
+			err = errors.New("the timeout must be above zero")
+		case step.Chart != nil && !exact(step.Chart.Version):
+			err = fmt.Errorf("the chart's version %q is not an exact version such as 1.2.3", step.Chart.Version)
+		}
+		if err != nil {
+			return fmt.Errorf("step %s: %w", step.Name, err)
+		}
+	}
+	return nil
+}
+
+func exact(version string) bool {
+	_, err := semver.NewVersion(version)
+	return err == nil
+}
+
+// Older reports whether version a precedes b. It is false unless both are versions.
+func Older(a, b string) bool {
+	first, errA := semver.NewVersion(a)
+	second, errB := semver.NewVersion(b)
+	return errA == nil && errB == nil && first.LessThan(second)
+}

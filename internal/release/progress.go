@@ -1,0 +1,145 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+)
+
+// The outcomes of a step of the self phase, with which its message starts.
+const (
+	Upgraded     = "upgraded"
+	LeftAlone    = "left alone"
+	NotInstalled = "not installed"
+)
+
+// AfterPhases starts the Ready message while bridges and leftovers are dealt with.
+const AfterPhases = "after the last phase"
+
+// Verdict returns the Ready condition if it answers the current spec and the
+// last request to retry, and else nil.
+func Verdict(rel *v1alpha1.Release) *metav1.Condition {
+	ready := meta.FindStatusCondition(rel.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.ObservedGeneration != rel.Generation ||
+		rel.Status.ObservedRetry != rel.Annotations[v1alpha1.RetryAnnotation] {
+		return nil
+	}
+	return ready
+}
+
+// Failed reports whether a Ready condition says that the Release has stopped short.
+func Failed(ready *metav1.Condition) bool {
+	return ready != nil && (ready.Reason == v1alpha1.ReasonFailed || ready.Reason == v1alpha1.ReasonInvalidSpec)
+}
+
+// Resume returns the progress from which a run of the phases starts. A step keeps
+// its state unless it failed or changed; what a changed or removed step applied
+// is a leftover until a step claims it again.
+func Resume(rel *v1alpha1.Release, phases []Phase) v1alpha1.Progress {
+	old := rel.Status.Progress.DeepCopy()
+	next := *old
+	next.TargetVersion = rel.Spec.Version
+	next.ObservedRetry = rel.Annotations[v1alpha1.RetryAnnotation]
+	next.Phases = nil
+
+	type key struct{ phase, step, digest string }
+	before := map[key]v1alpha1.StepStatus{}
+	for _, phase := range old.Phases {
+		for _, step := range phase.Steps {
+			before[key{phase.Name, step.Name, step.Digest}] = step
+			next.Leftovers = append(next.Leftovers, step.Inventory...)
+		}
+	}
+	for _, phase := range phases {
+		status := v1alpha1.PhaseStatus{Name: phase.Name, State: v1alpha1.StatePending}
+		for _, step := range phase.Steps {
+			kept, found := before[key{phase.Name, step.Name, step.Digest}]
+			if !found || kept.State == v1alpha1.StateFailed {
+				kept = v1alpha1.StepStatus{Name: step.Name, State: v1alpha1.StatePending, Digest: step.Digest}
+			}
+			status.Steps = append(status.Steps, kept)
+		}
+		if len(status.Steps) > 0 {
+			Summarize(&status, phase.Steps[0].Self)
+		}
+		next.Phases = append(next.Phases, status)
+	}
+	TrimLeftovers(&next)
+	return next
+}
+
+// Claimed returns the objects of some phases' steps.
+func Claimed(phases ...v1alpha1.PhaseStatus) sets.Set[v1alpha1.ObjectReference] {
+	claimed := sets.New[v1alpha1.ObjectReference]()
+	for _, phase := range phases {
+		for _, step := range phase.Steps {
+			claimed.Insert(step.Inventory...).Insert(step.ChartObjects...)
+		}
+	}
+	return claimed
+}
+
+// TrimLeftovers lists each leftover once, and none that a step has claimed.
+func TrimLeftovers(progress *v1alpha1.Progress) {
+	progress.Leftovers = Sorted(sets.New(progress.Leftovers...).Difference(Claimed(progress.Phases...)))
+}
+
+// Sorted lists references in a fixed order.
+func Sorted(refs sets.Set[v1alpha1.ObjectReference]) []v1alpha1.ObjectReference {
+	return slices.SortedFunc(slices.Values(refs.UnsortedList()), func(a, b v1alpha1.ObjectReference) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// Summarize derives the state and the message of a phase from its steps.
+func Summarize(phase *v1alpha1.PhaseStatus, self bool) {
+	states := map[v1alpha1.State]int{}
+	for _, state := range []v1alpha1.State{v1alpha1.StateFailed, v1alpha1.StateInProgress} {
+		if i := slices.IndexFunc(phase.Steps, func(s v1alpha1.StepStatus) bool { return s.State == state }); i >= 0 {
+			phase.State, phase.Message = state, fmt.Sprintf("step %s: %s", phase.Steps[i].Name, phase.Steps[i].Message)
+			return
+		}
+	}
+	for _, step := range phase.Steps {
+		states[step.State]++
+	}
+	total, skipped, pending := len(phase.Steps), states[v1alpha1.StateSkipped], states[v1alpha1.StatePending]
+	phase.Message = fmt.Sprintf("%d of %d steps succeeded", states[v1alpha1.StateSucceeded], total)
+	if skipped > 0 {
+		phase.Message += fmt.Sprintf(", %d skipped", skipped)
+	}
+	switch {
+	case total == 0:
+		phase.State, phase.Message = v1alpha1.StateSkipped, "no steps"
+	case pending == total:
+		phase.State, phase.Message = v1alpha1.StatePending, ""
+	case pending > 0:
+		phase.State = v1alpha1.StatePending
+	case skipped == total:
+		phase.State = v1alpha1.StateSkipped
+	default:
+		phase.State = v1alpha1.StateSucceeded
+	}
+	if self && phase.State.Done() {
+		phase.Message = fmt.Sprintf("%d upgraded, %d already at its version, %d skipped (not installed)",
+			count(phase.Steps, Upgraded), count(phase.Steps, LeftAlone), skipped)
+	}
+}
+
+func count(steps []v1alpha1.StepStatus, outcome string) int {
+	n := 0
+	for _, step := range steps {
+		if strings.HasPrefix(step.Message, outcome) {
+			n++
+		}
+	}
+	return n
+}

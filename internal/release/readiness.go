@@ -1,0 +1,160 @@
+package release
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/workload"
+)
+
+// JobKind is the kind that is ready once and for all.
+var JobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
+
+// Readiness judges the objects of a step. Its zero value knows the usual rules.
+type Readiness struct {
+	readyWhen, failedWhen expression
+}
+
+// NewReadiness compiles the step's expressions for a Release's version.
+func NewReadiness(step Step, version string) (Readiness, error) {
+	readyWhen, err := compile(step.ReadyWhen, version)
+	if err != nil {
+		return Readiness{}, fmt.Errorf("readyWhen: %w", err)
+	}
+	failedWhen, err := compile(step.FailedWhen, version)
+	if err != nil {
+		return Readiness{}, fmt.Errorf("failedWhen: %w", err)
+	}
+	return Readiness{readyWhen, failedWhen}, nil
+}
+
+// Waiting says why obj is not ready, or "". An error means that it has failed.
+func (r Readiness) Waiting(obj *unstructured.Unstructured) (string, error) {
+	if obj.GetDeletionTimestamp() != nil {
+		return "it is being deleted", nil
+	}
+	// A failure of the previous generation is not one of this step.
+	if observed, found, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration"); found && observed < obj.GetGeneration() {
+		return fmt.Sprintf("generation %d is not observed yet", obj.GetGeneration()), nil
+	}
+	if IsDefinition(obj) {
+		return usual(obj)
+	}
+	// An expression may well fail on an object that has no status yet.
+	if r.failedWhen != nil {
+		if failed, _ := r.failedWhen(obj.Object); failed {
+			return "", errors.New("failedWhen is true")
+		}
+	}
+	if why, err := usual(obj); why != "" || err != nil || r.readyWhen == nil {
+		return why, err
+	}
+	ready, problem := r.readyWhen(obj.Object)
+	switch {
+	case problem != "":
+		return "readyWhen: " + problem, nil
+	case !ready:
+		return "readyWhen is false", nil
+	}
+	return "", nil
+}
+
+func usual(obj *unstructured.Unstructured) (string, error) {
+	switch obj.GroupVersionKind().GroupKind().String() {
+	case JobKind.String():
+		return Finished(obj)
+	case "PatchSet." + v1alpha1.GroupVersion.Group:
+		return Migrating(obj), nil
+	case "Pod":
+		if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); phase == "Failed" {
+			return Finished(obj)
+		}
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps":
+		if why, err := computed(obj); err != nil || rolledByHand(obj) {
+			return why, err
+		}
+		_, why := workload.RolledOut(obj)
+		return why, nil
+	}
+	return computed(obj)
+}
+
+func computed(obj *unstructured.Unstructured) (string, error) {
+	result, err := kstatus.Compute(obj)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("its status is malformed: %w", err)
+	case result.Status == kstatus.CurrentStatus:
+		return "", nil
+	case result.Status == kstatus.FailedStatus:
+		return "", errors.New(result.Message)
+	}
+	return strings.TrimSuffix(string(result.Status)+": "+result.Message, ": "), nil
+}
+
+// rolledByHand reports whether a workload keeps old pods on purpose.
+func rolledByHand(obj *unstructured.Unstructured) bool {
+	strategy, _, _ := unstructured.NestedString(obj.Object, "spec", "updateStrategy", "type")
+	partition, _, _ := unstructured.NestedInt64(obj.Object, "spec", "updateStrategy", "rollingUpdate", "partition")
+	return strategy == "OnDelete" || partition > 0
+}
+
+// Finished says why a Job or a Pod has not run to its end, or "". An error means
+// that it has failed. Any other kind has nothing to finish.
+func Finished(obj *unstructured.Unstructured) (string, error) {
+	switch obj.GroupVersionKind().GroupKind() {
+	case JobKind:
+		if failed := conditionOf(obj, "Failed"); failed.holds {
+			return "", errors.New(failed.text)
+		}
+		if !conditionOf(obj, "Complete").holds {
+			return "it is not complete", nil
+		}
+	case schema.GroupKind{Kind: "Pod"}:
+		switch phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); phase {
+		case "Failed":
+			return "", errors.New("its phase is Failed")
+		case "Succeeded":
+		default:
+			return "it is not complete", nil
+		}
+	}
+	return "", nil
+}
+
+// Migrating says why a PatchSet is not Migrated for its current generation, or "".
+func Migrating(set *unstructured.Unstructured) string {
+	migrated := conditionOf(set, v1alpha1.ConditionMigrated)
+	switch {
+	case migrated.generation != set.GetGeneration():
+		return fmt.Sprintf("crlift serve has not observed generation %d yet", set.GetGeneration())
+	case !migrated.holds:
+		return "not Migrated: " + migrated.text
+	}
+	return ""
+}
+
+type condition struct {
+	holds      bool
+	generation int64
+	text       string
+}
+
+func conditionOf(obj *unstructured.Unstructured, conditionType string) condition {
+	list, _, _ := unstructured.NestedSlice(obj.Object, "status", "conditions")
+	for _, item := range list {
+		if fields, _ := item.(map[string]any); fields["type"] == conditionType {
+			generation, _ := fields["observedGeneration"].(int64)
+			reason, _ := fields["reason"].(string)
+			message, _ := fields["message"].(string)
+			return condition{fields["status"] == "True", generation, strings.Trim(reason+": "+message, ": ")}
+		}
+	}
+	return condition{}
+}
