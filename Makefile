@@ -17,6 +17,7 @@ ASSETS := $(KUBEBUILDER_ASSETS)/kube-apiserver
 endif
 
 .PHONY: build generate verify test lint vet clean
+.PHONY: dist test-packaging
 
 build: generate
 	go build -o bin/ ./cmd/...
@@ -38,6 +39,14 @@ lint: $(TOOLS)/bin/golangci-lint
 
 vet:
 	go vet ./...
+
+# Archives for each platform, the charts, and their checksums. PLATFORMS=linux/amd64 builds one.
+dist:
+	deploy/dist.sh dist $(PLATFORMS)
+
+# Tries the archives, go install and the image as a user gets them. Needs buildah.
+test-packaging:
+	test/install/packaging.sh
 
 clean:
 	rm -rf bin dist $(TOOLS)

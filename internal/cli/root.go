@@ -45,6 +45,10 @@ func newRoot() *cobra.Command {
 
 	// Installing.
 	root.AddCommand(newManifestsCommand())
+	root.AddCommand(newVersionCommand())
+	root.AddCommand(newCompletionCommand())
+	root.Version = version()
+	root.SetVersionTemplate("crlift {{.Version}}\n")
 	return root
 }
 

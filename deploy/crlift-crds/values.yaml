@@ -1,0 +1,2 @@
+# Keep the CRDs on uninstall. Deleting them deletes every PatchSet and Release.
+keep: true

@@ -1,0 +1,40 @@
+# crlift fills in these three, but may not create them: once they are deleted,
+# a replica that is still running cannot bring them back.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "crlift.metadata" (list . "crlift-patchsets") | nindent 2 }}
+webhooks:
+- name: patchsets.crlift.dev
+  clientConfig:
+    {{- with .Values.webhook.url }}
+    url: {{ print (trimSuffix "/" .) "/validate-patchset" | quote }}
+    {{- else }}
+    service: {name: crlift-webhook, namespace: {{ .Release.Namespace | quote }}, port: 443, path: /validate-patchset}
+    {{- end }}
+  rules:
+  - apiGroups: [crlift.dev]
+    apiVersions: [v1alpha1]
+    resources: [patchsets]
+    operations: [CREATE, UPDATE]
+    scope: "*"
+  matchConditions:
+  - name: not-terminating
+    expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 30
+  admissionReviewVersions: [v1]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "crlift.metadata" (list . "crlift") | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "crlift.metadata" (list . "crlift") | nindent 2 }}
+---
+{{- /* Also without the controller: a Release written now would run once it is enabled. */}}
+{{ .Files.Get "files/release-policy.yaml" }}

@@ -1,0 +1,15 @@
+{{- with .Values.patches }}
+{{- if ne (empty .file) (empty .crd) }}
+{{- fail "set both patches.file and patches.crd, each with --set-file" }}
+{{- end }}
+{{- if .file }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "crlift.metadata" (list $ "crlift-patches" $.Release.Namespace) | nindent 2 }}
+# Binary, so that findings point at the lines and columns of the files as they were given.
+binaryData:
+  patches.yaml: {{ b64enc .file }}
+  crd.yaml: {{ b64enc .crd }}
+{{- end }}
+{{- end }}
