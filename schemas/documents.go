@@ -57,6 +57,13 @@ func Documents(data []byte) ([]Document, error) {
 	return docs, nil
 }
 
+// Text returns a file as [Documents] sees it: in UTF-8, with LF line ends and no
+// byte-order mark. It is empty for a file that is not text.
+func Text(data []byte) string {
+	text, _ := plainText(data)
+	return string(text)
+}
+
 func parse(text []byte) ([]Document, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return yamlDocuments(text)

@@ -1,0 +1,234 @@
+package patches
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crlift/crlift/patches/internal/tree"
+)
+
+// Write is a create or an update.
+type Write struct {
+	// Object is what is written, and Stored what it replaces: nil on a create.
+	Object, Stored map[string]any
+	// FirstVersion is the version of unstamped objects that were created after
+	// Since, which is when the set was.
+	FirstVersion string
+	Since        time.Time
+	// Restore rolls back an object that is ahead, as the set's own onDowngrade: Restore does.
+	Restore bool
+	// Hold is a reason not to migrate an object that is behind.
+	Hold error
+}
+
+// Migrate brings a stored object to the set's version. The caller writes
+// Result.Object back if Result.Changed is set.
+func (s *Set) Migrate(stored map[string]any) Result {
+	return s.Admit(Write{Object: stored, Stored: stored})
+}
+
+// Admit decides what a write stores, and whether to deny it. Given its own
+// result as the Object, it changes nothing more. It removes no field for being
+// undeclared, since the server's CRD may be newer than the set's.
+func (s *Set) Admit(w Write) Result {
+	if s.schema == nil {
+		return Result{Object: tree.CopyObject(w.Object), Err: fmt.Errorf("%w: the set was loaded without its CRD", ErrHeld)}
+	}
+	a := s.admit(w)
+	if err := a.result.Err; err != nil && !a.result.Deny && !errors.Is(err, ErrPaused) && !errors.Is(err, ErrHeld) {
+		a.result.Deny = w.Stored == nil || !tree.Equal(w.Object, w.Stored) && s.migratable(w)
+	}
+	if a.result.Deny {
+		// The validating webhook must get to see what was wrong with it.
+		a.result.Object, a.result.Moves = carryAnnotations(w), nil
+	}
+	a.result.Changed = !tree.Equal(a.result.Object, w.Object)
+	return a.result
+}
+
+// migratable reports whether the stored object would be migrated if nothing held it.
+func (s *Set) migratable(w Write) bool {
+	w.Stored = tree.CopyObject(w.Stored)
+	annotate(w.Stored, PausedAnnotation, "")
+	w.Object, w.Hold = w.Stored, nil
+	return s.admit(w).result.Err == nil
+}
+
+// An admission takes one write through the rules of the stamp.
+type admission struct {
+	set   *Set
+	write Write
+	// result.Object is fit to store after each step, so a step that fails can just return.
+	result Result
+	// stamp describes result.Object.
+	stamp stamp
+	// stored is the stored object, taken to stamp as well. It is nil on a create.
+	stored map[string]any
+}
+
+func (s *Set) admit(w Write) *admission {
+	a := &admission{set: s, write: w, stored: w.Stored, result: Result{Object: carryAnnotations(w)}}
+	err := a.locate()
+	if err == nil {
+		err = a.migrate()
+	}
+	a.result.Err = err
+	return a
+}
+
+// carryAnnotations returns a copy of the written object with what it dropped of
+// crlift's annotations put back. The undo record is never the user's to change.
+func carryAnnotations(w Write) map[string]any {
+	object := tree.CopyObject(w.Object)
+	if w.Stored == nil {
+		return object
+	}
+	annotate(object, UndoAnnotation, annotation(w.Stored, UndoAnnotation))
+	stamped := annotation(w.Stored, VersionAnnotation)
+	if !isStamped(object) {
+		annotate(object, VersionAnnotation, stamped)
+	}
+	if annotation(object, AppliedAnnotation) == "" && annotation(object, VersionAnnotation) == stamped {
+		annotate(object, AppliedAnnotation, annotation(w.Stored, AppliedAnnotation))
+	}
+	return object
+}
+
+// locate finds the one stamp that the whole object is written for.
+func (a *admission) locate() error {
+	s, w := a.set, a.write
+	stored, storedErr := s.storedStamp(w)
+	if w.Stored == nil {
+		stored, storedErr = s.currentStamp(), nil
+	} else if storedErr == nil {
+		a.result.From = stored.version.String()
+	}
+	a.stamp = stored
+	claimed, err := readStamp(a.result.Object)
+	switch {
+	case !isStamped(a.result.Object), w.Stored != nil && tree.Equal(annotations(a.result.Object)[VersionAnnotation], annotations(w.Stored)[VersionAnnotation]):
+		if storedErr != nil {
+			return storedErr
+		}
+		if err == nil {
+			a.stamp = claimed
+		}
+		return a.rollBackIfAhead(stored)
+	case err != nil:
+		a.result.Deny = true
+		return err
+	case claimed.version.GreaterThan(s.version):
+		a.result.Deny = true
+		return fmt.Errorf("%w: %s is %s, and the PatchSet is at %s", ErrAhead, VersionAnnotation, claimed.version, s.version)
+	}
+	a.stamp = claimed
+	if w.Stored == nil || storedErr != nil || !isStamped(w.Stored) && claimed.version.LessThan(stored.version) {
+		// Nothing better is known than what the write says.
+		a.result.From = claimed.version.String()
+		a.accountForAll()
+		return nil
+	}
+	if a.isOwnResult(stored) {
+		a.stored = nil
+		annotate(a.result.Object, UndoAnnotation, annotation(w.Object, UndoAnnotation))
+		return nil
+	}
+	return a.restamp(stored)
+}
+
+// accountForAll completes a stamp that the user set to the current version.
+func (a *admission) accountForAll() {
+	if a.stamp.version.Equal(a.set.version) {
+		a.stamp = a.set.currentStamp()
+	}
+}
+
+func (a *admission) paused() bool { return annotation(a.result.Object, PausedAnnotation) == "true" }
+
+// held returns what keeps an object from moving to another version.
+func (a *admission) held() error {
+	switch s := a.set; {
+	case a.paused():
+		return ErrPaused
+	case a.write.Hold != nil:
+		return fmt.Errorf("%w: %w", ErrHeld, a.write.Hold)
+	case s.suspended:
+		return fmt.Errorf("%w: the PatchSet is suspended", ErrHeld)
+	case s.invalid != nil:
+		return fmt.Errorf("%w: %w", ErrHeld, s.invalid)
+	}
+	return nil
+}
+
+// migrate takes the object from its stamp to the set's version.
+func (a *admission) migrate() error {
+	s, before := a.set, a.result.Object
+	behind, next := a.stamp.version.LessThan(s.version), a.stamp
+	if behind {
+		if err := a.held(); err != nil {
+			return err
+		}
+		if err := s.admitsFrom(a.stamp); err != nil {
+			return err
+		}
+		if len(s.undeclared) > 0 {
+			return fmt.Errorf("the CRD lacks %s, which the migration reads; install a CRD that has it, as a Release's bridge does", s.undeclared[0])
+		}
+	}
+	if behind || a.write.Stored != nil && !isStamped(a.write.Stored) {
+		next = s.currentStamp()
+	}
+	var entries []*entry
+	if !a.paused() {
+		entries = s.chain(a.stamp)
+	}
+	r := s.newRun(s.defaulted(before), a.stamp.version.String())
+	r.stored = s.newShadow(a.stored, r.from, entries)
+	if err := r.applyAll(entries); err != nil {
+		return err
+	}
+	after := before
+	if behind || len(r.acted) > 0 || !tree.Equal(before["spec"], a.write.Object["spec"]) {
+		after = r.doc.Root
+		if err := s.settle(after, a.write.Object, a.write.Stored); err != nil {
+			return err
+		}
+	}
+	if behind {
+		a.record(after, s.defaulted(before), after, r, a.stamp, next)
+	}
+	next.write(after)
+	a.result.Object = after
+	a.result.Migrated = a.result.From != "" && a.result.From != s.Version() && a.stored != nil || behind
+	a.note(r)
+	return nil
+}
+
+func (s *Set) admitsFrom(st stamp) error {
+	if s.minVersion != nil && st.version.LessThan(s.minVersion) {
+		return fmt.Errorf("%w: the object is from %s, below minVersion; upgrade to %s first", ErrRefused, st.version, s.minVersion)
+	}
+	return nil
+}
+
+// note adds what a run did to the result.
+func (a *admission) note(r *run) {
+	for _, m := range r.doc.Relocations() {
+		if m.Owned {
+			a.result.Moves = append(a.result.Moves, Move{From: m.From.String(), To: m.To.String()})
+		}
+	}
+	// Nobody reads a warning about a spec that the write did not touch.
+	touched := !tree.Equal(a.write.Object["spec"], a.write.Stored["spec"])
+	for _, e := range r.acted {
+		a.result.Entries = append(a.result.Entries, e.at.entry)
+		if e.everyWrite && touched {
+			a.warn("%s", e.retirementNotice())
+		}
+	}
+}
+
+func (a *admission) warn(format string, args ...any) {
+	a.result.Warnings = append(a.result.Warnings, fmt.Sprintf(format, args...))
+}

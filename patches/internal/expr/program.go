@@ -1,0 +1,150 @@
+// Package expr compiles and runs CEL in the API server's environment, with its
+// libraries and its cost limit.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apiserver/pkg/cel/environment"
+
+	"github.com/crlift/crlift/patches/internal/shape"
+)
+
+// Scope names the variables that an expression can use.
+type Scope int
+
+// The places where a patch file holds CEL.
+const (
+	Entry     Scope = iota // self, object, from, to
+	Gate                   // object, to
+	Unstamped              // object
+)
+
+// Compiler holds the environments, which are costly to build, for one file.
+type Compiler struct {
+	scopes map[Scope]func() (*cel.Env, error)
+}
+
+// NewCompiler builds nothing until an expression needs it.
+func NewCompiler() *Compiler {
+	self, object := cel.Variable("self", cel.DynType), cel.Variable("object", cel.DynType)
+	from, to := cel.Variable("from", cel.StringType), cel.Variable("to", cel.StringType)
+	with := func(variables ...cel.EnvOption) func() (*cel.Env, error) {
+		return sync.OnceValues(func() (*cel.Env, error) {
+			return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(variables...)
+		})
+	}
+	return &Compiler{scopes: map[Scope]func() (*cel.Env, error){
+		Entry:     with(self, object, from, to),
+		Gate:      with(object, to),
+		Unstamped: with(object),
+	}}
+}
+
+// Program is a compiled expression. It is safe for concurrent use.
+type Program struct {
+	ast     *cel.Ast
+	program cel.Program
+}
+
+// Compile checks an expression's syntax and as much of its types as is known without an object.
+func (c *Compiler) Compile(scope Scope, source string) (*Program, error) {
+	env, err := c.scopes[scope]()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		message := strings.TrimSuffix(first.Message, " (in container '')")
+		return nil, fmt.Errorf("%s (line %d, column %d of the expression)", message, max(first.Location.Line(), 1), max(first.Location.Column()+1, 1))
+	}
+	program, err := env.Program(ast)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{ast: ast, program: program}, nil
+}
+
+// Condition is Compile for an expression that must give a boolean.
+func (c *Compiler) Condition(scope Scope, source string) (*Program, error) {
+	p, err := c.Compile(scope, source)
+	if err != nil {
+		return nil, err
+	}
+	if t := p.ast.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("it gives %s, not true or false", t)
+	}
+	return p, nil
+}
+
+// Input holds the values of the variables.
+type Input struct {
+	Self, Object             any
+	SelfSchema, ObjectSchema shape.Schema
+	From, To                 string
+	// Spent, if set, has the cost of each evaluation added to it.
+	Spent *uint64
+}
+
+// ErrNoValue is the error of an expression that gives optional.none().
+var ErrNoValue = errors.New("it gives no value")
+
+// Value returns the result as JSON content.
+func (p *Program) Value(in Input) (any, error) {
+	result, err := p.eval(in)
+	if err != nil {
+		return nil, err
+	}
+	return toJSON(result)
+}
+
+// Holds returns the result of a condition.
+func (p *Program) Holds(in Input) (bool, error) {
+	result, err := p.eval(in)
+	if err != nil {
+		return false, err
+	}
+	holds, ok := result.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("it gives %s, not true or false", result.Type().TypeName())
+	}
+	return bool(holds), nil
+}
+
+// IsMissingField reports whether an evaluation failed on an absent field or item.
+func IsMissingField(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "no such key") || strings.Contains(err.Error(), "out of bounds"))
+}
+
+func (p *Program) eval(in Input) (ref.Val, error) {
+	result, details, err := p.program.Eval(activation{&in})
+	if in.Spent != nil && details != nil && details.ActualCost() != nil {
+		*in.Spent += *details.ActualCost()
+	}
+	return result, err
+}
+
+type activation struct{ *Input }
+
+func (activation) Parent() cel.Activation { return nil }
+
+func (a activation) ResolveName(name string) (any, bool) {
+	switch name {
+	case "self":
+		return adapter{a.SelfSchema}.NativeToValue(a.Self), true
+	case "object":
+		return adapter{a.ObjectSchema}.NativeToValue(a.Object), true
+	case "from":
+		return types.String(a.From), true
+	case "to":
+		return types.String(a.To), true
+	}
+	return nil, false
+}

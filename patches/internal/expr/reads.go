@@ -1,0 +1,190 @@
+package expr
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/crlift/crlift/patches/internal/tree"
+)
+
+// Read is a field that an expression names.
+type Read struct {
+	// Path is a pattern from the object's root.
+	Path tree.Pointer
+	// Literals are the constants that the field is compared with.
+	Literals []any
+}
+
+// Reads returns the fields that the expression names, where self is at the given pattern.
+func (p *Program) Reads(self tree.Pointer) []Read {
+	var w walker
+	w.use(p.ast.NativeRep().Expr(), bindings{"self": self.Join(), "object": {}})
+	return w.reads
+}
+
+// Requires returns fields without which a condition is not true.
+func (p *Program) Requires(self tree.Pointer) []tree.Pointer {
+	return requires(p.ast.NativeRep().Expr(), bindings{"self": self.Join(), "object": {}})
+}
+
+func requires(e ast.Expr, vars bindings) []tree.Pointer {
+	call := e.AsCall()
+	switch {
+	case call.FunctionName() == operators.LogicalAnd:
+		return append(requires(call.Args()[0], vars), requires(call.Args()[1], vars)...)
+	case call.FunctionName() == "hasValue" && call.Target().AsCall().FunctionName() == operators.OptSelect:
+		e = call.Target()
+	case !e.AsSelect().IsTestOnly():
+		return nil
+	}
+	if path, ok := new(walker).path(e, vars); ok && !slices.Contains(path[min(len(vars["self"]), len(path)):], tree.Every) {
+		return []tree.Pointer{path}
+	}
+	return nil
+}
+
+// bindings maps each variable that stands for a part of the object to its pattern.
+type bindings map[string]tree.Pointer
+
+func (b bindings) with(name string, path tree.Pointer, known bool) bindings {
+	next := maps.Clone(b)
+	delete(next, name)
+	if known {
+		next[name] = path
+	}
+	return next
+}
+
+type walker struct{ reads []Read }
+
+// use visits an expression whose value is consumed.
+func (w *walker) use(e ast.Expr, vars bindings, literals ...any) {
+	if path, ok := w.path(e, vars); ok {
+		w.record(path, literals)
+	}
+}
+
+func (w *walker) record(path tree.Pointer, literals []any) {
+	for i, read := range w.reads {
+		if slices.Equal(read.Path, path) {
+			w.reads[i].Literals = append(read.Literals, literals...)
+			return
+		}
+	}
+	w.reads = append(w.reads, Read{Path: path, Literals: slices.Clone(literals)})
+}
+
+// path visits e, and returns its pattern if its value is a part of the object.
+func (w *walker) path(e ast.Expr, vars bindings) (tree.Pointer, bool) {
+	switch e.Kind() {
+	case ast.IdentKind:
+		path, ok := vars[e.AsIdent()]
+		return path, ok
+	case ast.SelectKind:
+		path, ok := w.path(e.AsSelect().Operand(), vars)
+		return path.Join(unescape(e.AsSelect().FieldName())), ok
+	case ast.CallKind:
+		return w.call(e.AsCall(), vars)
+	case ast.ComprehensionKind:
+		return w.comprehension(e.AsComprehension(), vars)
+	case ast.ListKind:
+		for _, item := range e.AsList().Elements() {
+			w.use(item, vars)
+		}
+	case ast.MapKind:
+		for _, entry := range e.AsMap().Entries() {
+			w.use(entry.AsMapEntry().Key(), vars)
+			w.use(entry.AsMapEntry().Value(), vars)
+		}
+	}
+	return nil, false
+}
+
+func (w *walker) call(call ast.CallExpr, vars bindings) (tree.Pointer, bool) {
+	operands := call.Args()
+	if call.IsMemberFunction() {
+		operands = append([]ast.Expr{call.Target()}, operands...)
+	}
+	switch call.FunctionName() {
+	case operators.OptSelect, operators.Index, operators.OptIndex:
+		path, ok := w.path(operands[0], vars)
+		w.use(operands[1], vars)
+		return path.Join(step(operands[1])), ok
+	case "orValue", "or", "value", "dyn":
+		for _, fallback := range operands[1:] {
+			w.use(fallback, vars)
+		}
+		return w.path(operands[0], vars)
+	}
+	var literals []any
+	for _, operand := range operands {
+		literals = append(literals, constants(operand)...)
+	}
+	if call.FunctionName() == operators.In && operands[0].Kind() == ast.LiteralKind {
+		if path, ok := w.path(operands[1], vars); ok {
+			w.record(path, literals)
+			w.record(path.Join(tree.Every), literals)
+		}
+		return nil, false
+	}
+	for _, operand := range operands {
+		w.use(operand, vars, literals...)
+	}
+	return nil, false
+}
+
+func (w *walker) comprehension(c ast.ComprehensionExpr, vars bindings) (tree.Pointer, bool) {
+	over, known := w.path(c.IterRange(), vars)
+	if known {
+		w.record(over, nil)
+	}
+	// optMap binds its variable as the accumulator of an empty loop.
+	initial, bound := w.path(c.AccuInit(), vars)
+	vars = vars.with(c.AccuVar(), initial, bound)
+	inner := vars.with(c.IterVar(), over.Join(tree.Every), known && !c.HasIterVar2())
+	if c.HasIterVar2() {
+		inner = inner.with(c.IterVar2(), over.Join(tree.Every), known)
+	}
+	w.use(c.LoopStep(), inner)
+	w.use(c.Result(), vars)
+	return over, known && isFilter(c)
+}
+
+// isFilter recognises "condition ? result + [item] : result", whose items are those of its range.
+func isFilter(c ast.ComprehensionExpr) bool {
+	choice := c.LoopStep().AsCall()
+	if choice.FunctionName() != operators.Conditional || choice.Args()[1].AsCall().FunctionName() != operators.Add {
+		return false
+	}
+	added := choice.Args()[1].AsCall().Args()[1].AsList().Elements()
+	return len(added) == 1 && added[0].AsIdent() == c.IterVar()
+}
+
+func step(index ast.Expr) string {
+	if index.Kind() == ast.LiteralKind {
+		switch value := index.AsLiteral().Value().(type) {
+		case string:
+			return unescape(value)
+		case int64:
+			return strconv.FormatInt(value, 10)
+		}
+	}
+	return tree.Every
+}
+
+func constants(e ast.Expr) []any {
+	if e.Kind() == ast.LiteralKind {
+		if value, err := toJSON(e.AsLiteral()); err == nil && value != nil {
+			return []any{value}
+		}
+	}
+	var found []any
+	for _, item := range e.AsList().Elements() {
+		found = append(found, constants(item)...)
+	}
+	return found
+}

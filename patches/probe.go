@@ -1,0 +1,244 @@
+package patches
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/crlift/crlift/patches/internal/edit"
+	"github.com/crlift/crlift/patches/internal/shape"
+	"github.com/crlift/crlift/patches/internal/tree"
+)
+
+const (
+	maxAttempts = 200 // to satisfy one entry's guards
+	maxProbes   = 4   // that satisfy them, before omissions
+)
+
+// A probe is an object to try entries on: the default CR, or one built for an entry.
+type probe struct {
+	object map[string]any
+	entry  *entry
+	// set says what was put into the default CR, and omitted what was then taken out.
+	set     []assignment
+	omitted tree.Pointer
+	// guessed is set if no given CRD says what type some value has.
+	guessed bool
+}
+
+type assignment struct {
+	path tree.Pointer
+	// value is nil for an absent field.
+	value any
+}
+
+func (p probe) isDefault() bool { return p.entry == nil }
+
+func (p probe) String() string {
+	var parts []string
+	for _, a := range p.set {
+		if _, depth := tree.Measure(a.value); a.value != nil && depth == 0 && (p.omitted == nil || !p.omitted.Covers(a.path)) && len(parts) < 4 {
+			parts = append(parts, a.path.String()+" = "+tree.Brief(a.value))
+		}
+	}
+	if p.omitted != nil {
+		parts = append(parts, "no "+p.omitted.String())
+	}
+	switch {
+	case p.isDefault():
+		return "the default CR"
+	case len(parts) == 0:
+		return "an object built for it"
+	}
+	return "an object with " + strings.Join(parts, " and ")
+}
+
+// A choice is a field that an entry looks at, and the values worth trying there.
+type choice struct {
+	path    tree.Pointer
+	values  []any
+	guessed bool
+}
+
+// probes returns the default CR, objects that get past the entry's guards, and
+// one of those without each optional field in turn.
+func (b *builder) probes(e *entry, from stamp) []probe {
+	choices := b.choices(e)
+	found := []probe{{object: b.defaultCR}}
+	var working *probe
+	picks, random := make([]int, len(choices)), rand.New(rand.NewPCG(1, 2))
+	for attempt := 0; attempt < maxAttempts && (len(found) <= maxProbes || working == nil); attempt++ {
+		p := b.build(e, choices, picks)
+		r := b.set.newRun(tree.CopyObject(p.object), from.version.String())
+		err := r.apply(e)
+		works := err == nil && r.doc.Mark() > 0 || err != nil && e.refuse != "" && isDeliberate(err)
+		isNew := !slices.ContainsFunc(found, func(other probe) bool { return tree.Equal(other.object, p.object) })
+		if isNew && (works && working == nil || (works || err != nil) && len(found) <= maxProbes) {
+			found = append(found, p)
+		}
+		if works && working == nil {
+			working = &p
+		}
+		if !advance(picks, choices, attempt, random) {
+			break
+		}
+	}
+	if working == nil {
+		return found
+	}
+	return append(found, b.omissions(*working, choices)...)
+}
+
+// advance moves to the next combination: all of them in turn where they are few, else any.
+func advance(picks []int, choices []choice, attempt int, random *rand.Rand) bool {
+	combinations := 1
+	for _, c := range choices {
+		combinations = min(combinations*len(c.values), maxAttempts+1)
+	}
+	for i, c := range choices {
+		if combinations > maxAttempts {
+			// The first values are the likeliest.
+			picks[i] = min(random.IntN(len(c.values)), random.IntN(len(c.values)))
+		} else if picks[i] = (picks[i] + 1) % len(c.values); picks[i] > 0 {
+			break
+		}
+	}
+	return attempt+1 < combinations
+}
+
+func (b *builder) build(e *entry, choices []choice, picks []int) probe {
+	p := probe{entry: e}
+	doc := edit.New(tree.CopyObject(b.defaultCR), b.set.root)
+	for i, c := range choices {
+		a := assignment{c.path, c.values[picks[i]]}
+		b.assign(doc, a)
+		if a.value == nil && p.omitted == nil && b.isOptional(c.path) {
+			p.omitted = c.path
+		}
+		p.set, p.guessed = append(p.set, a), p.guessed || c.guessed && a.value != nil
+	}
+	p.object, _ = b.set.asRead(doc.Root)
+	return p
+}
+
+func (b *builder) omissions(whole probe, choices []choice) []probe {
+	var found []probe
+	seen := map[string]bool{}
+	for _, c := range choices {
+		for i := 2; i <= len(c.path); i++ {
+			p := whole
+			if p.omitted = c.path[:i]; seen[p.omitted.String()] || !b.isOptional(p.omitted) {
+				continue
+			}
+			seen[p.omitted.String()] = true
+			doc := edit.New(tree.CopyObject(whole.object), b.set.root)
+			b.assign(doc, assignment{path: p.omitted})
+			if p.object = b.set.defaulted(doc.Root); len(tree.Expand(p.object, p.omitted)) == 0 && !tree.Equal(p.object, b.defaultCR) {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+// together returns an object with the first choice of every entry.
+func (b *builder) together(entries []*entry) map[string]any {
+	doc := edit.New(tree.CopyObject(b.defaultCR), b.set.root)
+	for _, e := range entries {
+		for _, c := range b.choices(e) {
+			if e.refuse == "" {
+				b.assign(doc, assignment{c.path, c.values[0]})
+			}
+		}
+	}
+	object, _ := b.set.asRead(doc.Root)
+	return object
+}
+
+// choices lists what the entry needs to find in an object, parents first and tests last.
+func (b *builder) choices(e *entry) []choice {
+	var choices, tests []choice
+	var written []tree.Pointer
+	for i, u := range e.uses {
+		path := u.path
+		if u.role == roleWrite && (e.rename != nil || len(path) > len(e.forEach)) {
+			path, _ = path.Split()
+		}
+		made := slices.ContainsFunc(written, func(w tree.Pointer) bool { return w.Covers(path) }) && u.at.path[len(u.at.path)-1] != "valueFrom"
+		if u.role.writes() {
+			written = append(written, u.path)
+		}
+		known := slices.IndexFunc(choices, func(c choice) bool { return slices.Equal(c.path, path) })
+		op := slices.IndexFunc(e.operations, func(op operation) bool { return op.at.path.Holds(u.at.path) })
+		switch {
+		case made, len(path) == 0, len(path) == 1 && path[0] == "spec", !b.exists(path):
+		case u.role == roleGuard && op >= 0 && e.operations[op].valueFrom == nil:
+			tests = append(tests, choice{path: path, values: []any{e.operations[op].Value}})
+		case known < 0:
+			choices = append(choices, b.choose(e, i, path))
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b choice) int { return len(a.path) - len(b.path) })
+	choices = slices.DeleteFunc(choices, func(c choice) bool {
+		return slices.ContainsFunc(tests, func(test choice) bool { return test.path.Holds(c.path) })
+	})
+	return append(choices, tests...)
+}
+
+// choose lists values for the path of the entry's use i.
+func (b *builder) choose(e *entry, i int, path tree.Pointer) choice {
+	u, schemas := e.uses[i], b.schemasAt(path)
+	c := choice{path: path, guessed: len(schemas) == 0}
+	hasChildren := u.role == roleWrite || slices.ContainsFunc(e.uses, func(other use) bool { return len(other.path) > len(path) && path.Holds(other.path) })
+	var candidates []any
+	for _, literal := range u.literals {
+		candidates = append(candidates, around(literal)...)
+	}
+	if u.role == roleTake || u.role == roleRead {
+		// A value that suits the destination shows that the entry can work.
+		if next := slices.IndexFunc(e.uses[i:], func(later use) bool { return later.role.writes() }); next >= 0 {
+			candidates = append(candidates, b.samples(shape.At(b.set.root, e.uses[i+next].path))...)
+		}
+	}
+	candidates = slices.DeleteFunc(candidates, func(value any) bool {
+		// An enum may have lost the very string that the entry looks for.
+		text, isText := value.(string)
+		return len(schemas) > 0 && !slices.ContainsFunc(schemas, func(s shape.Schema) bool {
+			return disallows(s, value) == "" || isText && s.Type == "string" && slices.Contains(u.literals, any(text))
+		})
+	})
+	for _, s := range schemas {
+		candidates = append(candidates, b.samples(s)...)
+	}
+	switch {
+	case hasChildren:
+		candidates, c.guessed = []any{container{}}, false
+	case c.guessed:
+		candidates = append(candidates, "example", int64(1), true, map[string]any{}, []any{"example"})
+	}
+	for _, value := range candidates {
+		if !slices.ContainsFunc(c.values, func(other any) bool { return tree.Equal(other, value) }) {
+			c.values = append(c.values, value)
+		}
+	}
+	if u.role != roleGuard && !c.guessed && len(u.literals) == 0 {
+		c.values = c.values[:min(len(c.values), 2)]
+	}
+	if u.role == roleGuard && b.isOptional(path) {
+		c.values = append(c.values, nil)
+	}
+	return c
+}
+
+// around returns a literal and values on either side of it.
+func around(literal any) []any {
+	switch v := literal.(type) {
+	case int64:
+		return []any{v, v + 1, v - 1}
+	case float64:
+		return []any{v, v + 1, v - 1}
+	case bool:
+		return []any{v, !v}
+	}
+	return []any{literal}
+}
