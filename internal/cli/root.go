@@ -31,7 +31,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	// Authoring.
-	root.AddCommand(newGenCommand())
+	root.AddCommand(newGenCommand(), newCheckCommand(), newImportCommand())
 
 	// Manifests in Git.
 

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/schemas"
+)
+
+// FindingsText prints each finding with the line of the file that it is about.
+func FindingsText(findings patches.Findings, file []byte) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	lines := strings.Split(schemas.Text(file), "\n")
+	var out strings.Builder
+	for _, f := range findings {
+		out.WriteString(f.String() + "\n")
+		if f.Line <= len(lines) && strings.TrimSpace(lines[f.Line-1]) != "" {
+			text, column := excerpt([]rune(strings.ReplaceAll(lines[f.Line-1], "\t", " ")), f.Column-1)
+			fmt.Fprintf(&out, "%6d | %s\n%6s | %s^\n", f.Line, text, "", strings.Repeat(" ", column))
+		}
+	}
+	return out.String()
+}
+
+// excerpt cuts a long line, such as a whole file of minified JSON, to the part around column.
+func excerpt(line []rune, column int) (string, int) {
+	const before, width = 60, 120
+	column = min(column, len(line))
+	if len(line) <= width {
+		return string(line), column
+	}
+	start := max(column-before, 0)
+	return string(line[start:min(start+width, len(line))]), column - start
+}
+
+// FindingsSummary counts the findings in words.
+func FindingsSummary(findings patches.Findings) string {
+	if len(findings) == 0 {
+		return "ok"
+	}
+	errors, warnings := countFindings(findings)
+	count := func(n int, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprint(n, " ", noun)
+	}
+	return count(errors, "error") + ", " + count(warnings, "warning")
+}
+
+func countFindings(findings patches.Findings) (errors, warnings int) {
+	for _, f := range findings {
+		if f.Severity == patches.SeverityError {
+			errors++
+		}
+	}
+	return errors, len(findings) - errors
+}
+
+// FindingsJSON returns an object, so that it can gain fields.
+func FindingsJSON(findings patches.Findings) ([]byte, error) {
+	report := struct {
+		Errors   int              `json:"errors"`
+		Warnings int              `json:"warnings"`
+		Findings patches.Findings `json:"findings"`
+	}{Findings: append(patches.Findings{}, findings...)}
+	report.Errors, report.Warnings = countFindings(findings)
+	return JSON(report)
+}
