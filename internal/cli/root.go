@@ -36,6 +36,7 @@ func newRoot() *cobra.Command {
 	// Manifests in Git.
 
 	// Serving.
+	root.AddCommand(newServeCommand())
 
 	// Operating.
 	root.AddCommand(newStatusCommand())

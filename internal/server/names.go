@@ -9,12 +9,12 @@
 //	--health-addr    :8081 (/healthz, /readyz)
 //	--webhook-url    unset: the webhooks name ServiceName
 //	--cert-dir       unset: self-made, with no file written; else tls.crt, tls.key and ca.crt
+//	--ca-lifetime    8760h: of a self-made CA
 //	--patches        one file, with its --crd
 //
 // The rights it needs:
 //
-//	patchsets                        get, list, watch; with --patches also create, update,
-//	                                 and what the access review asks of a set's writer
+//	patchsets                        get, list, watch; with --patches also create, update
 //	patchsets/status                 patch
 //	customresourcedefinitions        get, list, watch
 //	*webhookconfigurations           get, list, watch, update, by the names below; create if they are absent
@@ -23,7 +23,7 @@
 //	each set's CRD                   get, list, watch, patch
 //	each gate's workload             get
 //	controllerrevisions              get, list, watch, create, delete, in its namespace
-//	SecretName, LeaseName            get, update, create, in its namespace
+//	SecretName, LeaseName            get, update, in its namespace; create if they are absent
 //
 // An installation should create all three webhook configurations, the two for
 // objects with no webhooks, and withhold the right to create them. Then removing

@@ -140,6 +140,10 @@ spec:
                   InEffect is what the webhook and the sweep follow. It lags behind the spec
                   while that is not reviewed, not valid, or waiting for migrateAfter.
                 properties:
+                  apiVersion:
+                    description: APIVersion is the version of the CRD that the spec's
+                      paths are written for.
+                    type: string
                   firstVersion:
                     description: FirstVersion is the version of objects that were
                       stored without a stamp after Since.

@@ -59,6 +59,10 @@ type InEffect struct {
 	// Revision is the ControllerRevision, in crlift's namespace, that keeps the spec.
 	Revision string `json:"revision"`
 
+	// APIVersion is the version of the CRD that the spec's paths are written for.
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+
 	// Suspended follows the newest reviewed spec, even one that is not in effect.
 	// +optional
 	Suspended bool `json:"suspended,omitempty"`

@@ -1,0 +1,86 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/webhook"
+)
+
+// ErrSuspended is the Hold of a view whose PatchSet has spec.suspend.
+var ErrSuspended = errors.New("the PatchSet is suspended")
+
+// View is a spec in effect, compiled against one state of its CRD. It never changes.
+type View struct {
+	webhook.Hook
+
+	// Token differs between any two views that could judge a write differently.
+	// It is part of the webhook's path, so a replica can tell when it is behind.
+	Token string
+}
+
+// Resource returns where the set's objects are served.
+func (v *View) Resource() schema.GroupVersionResource {
+	return schema.ParseGroupResource(v.Set.Name()).WithVersion(v.Set.GroupVersionKind().Version)
+}
+
+func viewToken(effect *v1alpha1.InEffect, crd *definition) string {
+	return digest(effect.Revision, effect.Suspended, effect.FirstVersion, effect.Since.Unix(), effect.RolledBackFrom, crd.uid, crd.generation)[:16]
+}
+
+func newView(token string, effect *v1alpha1.InEffect, checked *Checked) (*View, error) {
+	if !checked.Served() {
+		return nil, fmt.Errorf("%w: version %s is written for API version %s, which the CRD does not serve",
+			ErrNothingInEffect, effect.Version, effect.APIVersion)
+	}
+	return &View{Token: token, Hook: webhook.Hook{
+		Set:          checked.Set,
+		FirstVersion: effect.FirstVersion,
+		Since:        effect.Since.Time,
+		Restore:      effect.RolledBackFrom != "",
+		Hold:         hold(effect, checked),
+	}}, nil
+}
+
+func hold(effect *v1alpha1.InEffect, checked *Checked) error {
+	if effect.Suspended {
+		return ErrSuspended
+	}
+	for _, finding := range checked.Findings {
+		if finding.Severity == patches.SeverityError {
+			return fmt.Errorf("version %s fails its check against the cluster's CRD: %s", effect.Version, strings.SplitN(Describe(finding), "\n", 2)[0])
+		}
+	}
+	for _, field := range checked.Set.DroppedFields() {
+		if !Declares(checked.Set.Schema().Structural(), field) {
+			return fmt.Errorf("the cluster's CRD lacks %s, so its stored values cannot be read; restore the field until every object is migrated", field)
+		}
+	}
+	return nil
+}
+
+var unescape = strings.NewReplacer("~1", "/", "~0", "~")
+
+// Declares reports whether the server keeps the values at a JSON pointer, in which * is any item or key.
+func Declares(s *structuralschema.Structural, pointer string) bool {
+	for _, token := range strings.Split(pointer, "/")[1:] {
+		property, declared := s.Properties[unescape.Replace(token)]
+		switch {
+		case declared:
+			s = &property
+		case s.Items != nil:
+			s = s.Items
+		case s.AdditionalProperties != nil && s.AdditionalProperties.Structural != nil:
+			s = s.AdditionalProperties.Structural
+		default:
+			return s.XPreserveUnknownFields
+		}
+	}
+	return true
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crlift/crlift/internal/server"
+)
+
+type serveOptions struct {
+	server.Options
+	cluster clusterFlags
+	file    patchFlags
+}
+
+func newServeCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the webhooks, and migrate the cluster's objects when a PatchSet changes",
+		Long: `Serve admission for PatchSets and their objects. The leader among the replicas also
+keeps the webhook configurations, sweeps the objects that are behind and removes leftovers.
+
+With --patches, the file is checked before anything listens, and applied once the server
+is ready, unless the cluster has a newer version. An address of 0 turns that listener off.
+Logs are JSON lines on standard error.`,
+		Example: `  # In a pod, behind the Service crlift-webhook
+  crlift serve --patches patches.yaml --crd crd.yaml
+
+  # On the machine of a local API server
+  crlift serve --kubeconfig admin.kubeconfig --webhook-url https://127.0.0.1:9443`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.cluster.register(cmd)
+	o.file.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.file.from, "from", "", "`version` of objects with no stamp, for HCO's format")
+	flags.StringVar(&o.Namespace, "namespace", "", "`name` of the namespace for the lease, the CA and the reviewed specs (default the kubeconfig's or the pod's)")
+	flags.StringVar(&o.WebhookURL, "webhook-url", "", "`URL` at which the API server reaches this process (default the Service "+server.ServiceName+")")
+	flags.StringVar(&o.WebhookAddr, "webhook-addr", ":9443", "`address` of the webhooks")
+	flags.StringVar(&o.MetricsAddr, "metrics-addr", ":8080", "`address` of /metrics")
+	flags.BoolVar(&o.MetricsSecure, "metrics-secure", false, "serve /metrics over TLS, to those whom Kubernetes allows to get it")
+	flags.StringVar(&o.HealthAddr, "health-addr", ":8081", "`address` of /healthz and /readyz")
+	flags.StringVar(&o.CertDir, "cert-dir", "", "`folder` with tls.crt, tls.key and ca.crt (default self-made certificates)")
+	flags.DurationVar(&o.CALifetime, "ca-lifetime", 365*24*time.Hour, "lifetime of a self-made CA, which is replaced after half of it")
+	return cmd
+}
+
+func (o *serveOptions) run(cmd *cobra.Command) (err error) {
+	if err := o.Validate(); err != nil {
+		return usageError{err}
+	}
+	if o.file.patches != "" {
+		if o.file.crd == "" {
+			return usagef("--patches needs --crd")
+		}
+		if o.Patches, err = o.file.check(cmd); err != nil {
+			return err
+		}
+	} else if o.file.crd != "" || o.file.to != "" || o.file.from != "" {
+		return usagef("--crd, --to and --from need --patches")
+	}
+	config, namespace, err := o.cluster.config()
+	if err != nil {
+		return err
+	}
+	o.Namespace = cmp.Or(o.Namespace, namespace)
+
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return server.Run(cmd.Context(), config, o.Options)
+}

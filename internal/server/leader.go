@@ -1,0 +1,138 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/catalog"
+	"github.com/crlift/crlift/internal/effect"
+	"github.com/crlift/crlift/internal/leftovers"
+	"github.com/crlift/crlift/internal/sweep"
+	"github.com/crlift/crlift/patches"
+)
+
+// leaseTimeout leaves time for a second request before controller-runtime gives a lease up.
+const leaseTimeout = 5 * time.Second
+
+// campaign leads whenever it can. A lost lease ends a term but not the process,
+// whose webhooks fail closed and are needed most when the API server is unwell.
+func (s *server) campaign(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if err := s.term(ctx); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Not leading; admission goes on")
+			sleep(ctx, time.Second)
+		}
+	}
+	return nil
+}
+
+// identity lets a restarted replica take its own lease back at once: no other
+// living process on its host can listen on the same address.
+func (o Options) identity() string {
+	host, err := os.Hostname()
+	if err != nil || o.WebhookAddr == off {
+		return host + "_" + string(uuid.NewUUID())
+	}
+	return host + "_" + o.WebhookAddr
+}
+
+// term waits for the lease, and runs the controllers while it holds it.
+func (s *server) term(ctx context.Context) error {
+	config := rest.CopyConfig(s.config)
+	config.Timeout = leaseTimeout
+	leases, err := coordinationclient.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	opts := s.managerOptions()
+	opts.LeaderElection, opts.LeaderElectionID, opts.LeaderElectionReleaseOnCancel = true, LeaseName, true
+	opts.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: s.Namespace, Name: LeaseName},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: s.holder},
+	}
+	mgr, err := manager.New(s.config, opts)
+	if err != nil {
+		return err
+	}
+	register := func(ctx context.Context) error { return s.registrar.sync(ctx, mgr.GetCache()) }
+	inEffect := func(ctx context.Context, ps *v1alpha1.PatchSet) (*patches.Set, error) {
+		view, err := s.catalog.InEffect(ctx, mgr.GetCache(), ps)
+		if err != nil {
+			return nil, err
+		}
+		return view.Set, nil
+	}
+	if err := errors.Join(
+		setupRegistration(mgr, register),
+		effect.Setup(mgr, s.catalog),
+		sweep.Setup(mgr, s.catalog, register),
+		leftovers.Setup(mgr, inEffect),
+		setupReady(mgr),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// setupRegistration calls register when a set, its CRD or a webhook configuration changes.
+func setupRegistration(mgr manager.Manager, register func(context.Context) error) error {
+	admission, err := admissionclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
+	hasSet := predicate.NewPredicateFuncs(func(crd client.Object) bool {
+		return mgr.GetCache().Get(context.Background(), client.ObjectKey{Name: crd.GetName()}, &v1alpha1.PatchSet{}) == nil
+	})
+	b := builder.ControllerManagedBy(mgr).Named("registration").WithOptions(catalog.ControllerOptions()).
+		Watches(&v1alpha1.PatchSet{}, all, builder.WithPredicates(effect.Changed)).
+		WatchesMetadata(catalog.CRDMetadata(), all, builder.WithPredicates(hasSet))
+
+	// A cache takes one selector for a kind, and rights by name need one for each name.
+	for _, c := range []struct {
+		resource, name string
+		object         client.Object
+	}{
+		{"validatingwebhookconfigurations", PatchSetConfiguration, &validatingConfiguration{}},
+		{"validatingwebhookconfigurations", ObjectConfiguration, &validatingConfiguration{}},
+		{"mutatingwebhookconfigurations", ObjectConfiguration, &mutatingConfiguration{}},
+	} {
+		byName := toolscache.NewListWatchFromClient(admission.RESTClient(), c.resource, "", fields.OneTermEqualSelector("metadata.name", c.name))
+		informer := toolscache.NewSharedIndexInformer(byName, c.object, 0, nil)
+		if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { informer.RunWithContext(ctx); return nil })); err != nil {
+			return err
+		}
+		b = b.WatchesRawSource(&source.Informer{Informer: informer, Handler: all})
+	}
+	return b.Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+		return reconcile.Result{}, register(ctx)
+	}))
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
