@@ -34,6 +34,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newGenCommand(), newCheckCommand(), newImportCommand())
 
 	// Manifests in Git.
+	root.AddCommand(newMigrateCommand())
 
 	// Serving.
 	root.AddCommand(newServeCommand())

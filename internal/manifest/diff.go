@@ -38,6 +38,25 @@ func Diff(name, before, after string) (string, error) {
 	return diff.String(), nil
 }
 
+// Colour marks up a diff of one file for a terminal, as git does.
+func Colour(diff string) string {
+	const bold, red, green, cyan, reset = "\x1b[1m", "\x1b[31m", "\x1b[32m", "\x1b[36m", "\x1b[m"
+	colours := map[byte]string{'-': red, '+': green, '@': cyan}
+	var out strings.Builder
+	inHeader := true
+	for line := range strings.Lines(diff) {
+		colour := colours[line[0]]
+		if inHeader = inHeader && line[0] != '@'; inHeader {
+			colour = bold
+		}
+		if colour != "" {
+			line = colour + strings.TrimSuffix(line, "\n") + reset + "\n"
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
 func withContext(text source, start, end int) (int, int) {
 	for range udiff.DefaultContextLines {
 		start, end = text.lineStart(max(start-1, 0)), min(text.lineEnd(end)+1, len(text))

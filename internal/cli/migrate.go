@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crlift/crlift/internal/manifest"
+	"github.com/crlift/crlift/internal/migrate"
+	"github.com/crlift/crlift/patches"
+)
+
+type migrateOptions struct {
+	patchFlags
+	output            string
+	full, write, diff bool
+}
+
+func newMigrateCommand() *cobra.Command {
+	var o migrateOptions
+	cmd := &cobra.Command{
+		Use:   "migrate --patches FILE --crd FILE [-w|--diff] PATH...",
+		Short: "Migrate manifests in files, with the smallest edit",
+		Long: `Migrate the objects in YAML and JSON files, and stamp them with the new version.
+Comments, formatting and all other documents stay byte for byte, and no defaults
+are written out. A file with an object that fails is left whole.
+
+PATH is a file, a folder to search for .yaml, .yml and .json files, or - for
+standard input. An object's version is its ` + patches.VersionAnnotation + ` annotation, else --from.`,
+		Example: `  # Review, then rewrite, the manifests of a repository
+  crlift migrate --patches patches.yaml --crd crd.yaml --from 1.0.0 --diff clusters/
+  crlift migrate --patches patches.yaml --crd crd.yaml --from 1.0.0 -w clusters/
+
+  # See an object as the API server would store it
+  crlift migrate --patches patches.yaml --crd crd.yaml --full - < widget.yaml`,
+		Args: func(_ *cobra.Command, paths []string) error { return o.validate(paths) },
+		RunE: o.run,
+	}
+	o.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.from, "from", "", "`version` of the objects that have no stamp")
+	flags.BoolVar(&o.full, "full", false, "give each object as the API server would store it, with defaults")
+	flags.StringVarP(&o.output, "output", "o", "", "print as yaml or json (default as the input is; yaml with --full)")
+	flags.BoolVarP(&o.write, "write", "w", false, "rewrite the files in place and list them")
+	flags.BoolVar(&o.diff, "diff", false, "print a unified diff, and exit 1 if anything would change")
+	_ = cmd.MarkFlagRequired("patches")
+	_ = cmd.MarkFlagRequired("crd")
+	return cmd
+}
+
+func (o *migrateOptions) validate(paths []string) error {
+	stdin := slices.Contains(paths, "-")
+	switch {
+	case len(paths) == 0:
+		return errors.New("name a file, a folder, or - for standard input")
+	case o.write && o.diff:
+		return errors.New("-w and --diff exclude each other")
+	case o.output != "" && o.output != "yaml" && o.output != "json":
+		return fmt.Errorf("unknown output %q; use yaml or json", o.output)
+	case o.output != "" && (o.write || o.diff):
+		return errors.New("-o is for printing; -w and --diff keep each file's format")
+	case stdin && o.write:
+		return errors.New("-w cannot rewrite standard input")
+	case stdin && (o.patches == "-" || o.crd == "-"):
+		return errors.New("standard input can be read only once")
+	}
+	return nil
+}
+
+// A migration is one run of the verb.
+type migration struct {
+	*migrateOptions
+	cmd      *cobra.Command
+	migrator migrate.Migrator
+
+	objects, changed   int
+	failed, unreadable bool
+	pending            []migratedFile // to print, unless something fails
+}
+
+type migratedFile struct {
+	*migrate.Result
+	name string
+}
+
+func (o *migrateOptions) run(cmd *cobra.Command, paths []string) error {
+	files, err := findManifests(paths)
+	if err != nil {
+		return usageError{err}
+	}
+	set, err := o.load(cmd)
+	if err != nil {
+		return err
+	}
+	m := &migration{migrateOptions: o, cmd: cmd, migrator: migrate.Migrator{Set: set, From: o.from, Full: o.full}}
+	for _, file := range files {
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		if err := m.file(file); err != nil {
+			m.report(displayName(file.path), migrate.Note{Failure: true, Message: err.Error()})
+		}
+	}
+	if !m.failed && !o.write && !o.diff {
+		if err := m.print(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case m.unreadable:
+		return usagef("a file could not be read")
+	case m.failed, o.diff && m.changed > 0:
+		return errReported
+	case m.objects == 0:
+		gvk := set.GroupVersionKind()
+		cmd.PrintErrf("crlift: found no %s of group %s\n", gvk.Kind, gvk.Group)
+	}
+	return nil
+}
+
+func (m *migration) file(file manifestPath) error {
+	result, name := m.read(file), displayName(file.path)
+	if result == nil {
+		return nil
+	}
+	m.objects += result.Objects
+	if m.write || m.diff {
+		result.Edit()
+	}
+	m.report(name, result.Notes...)
+	switch {
+	case result.Failed():
+	case !m.write && !m.diff:
+		if file.named || result.HoldsManifests() {
+			m.pending = append(m.pending, migratedFile{result, name})
+		}
+	case result.File.Changed():
+		m.changed++
+		if m.diff {
+			return printDiff(m.cmd.OutOrStdout(), name, result.File)
+		}
+		return m.rewrite(file.path, result.File)
+	}
+	return nil
+}
+
+// read migrates a file in memory. It returns nil for one that cannot be read.
+func (m *migration) read(file manifestPath) *migrate.Result {
+	data, err := readFile(m.cmd, file.path, maxManifestFile)
+	if err != nil {
+		_, unreadable := errors.AsType[usageError](err)
+		m.failed, m.unreadable = true, m.unreadable || unreadable
+		m.cmd.PrintErrln("crlift:", err)
+		return nil
+	}
+	result, err := m.migrator.Migrate(data)
+	syntax, ok := errors.AsType[*manifest.Error](err)
+	switch {
+	case !ok:
+	case file.named || m.migrator.Mentions(data):
+		m.unreadable = true
+		m.report(displayName(file.path), migrate.Note{Line: syntax.Line, Failure: true, Message: syntax.Reason})
+	case !m.write && !m.diff:
+		// Repositories are full of templates that have nothing to do with this kind.
+		m.report(displayName(file.path), migrate.Note{Line: syntax.Line, Message: "not printed: " + syntax.Reason})
+	}
+	return result
+}
+
+func (m *migration) rewrite(path string, file *manifest.File) error {
+	data, err := file.Bytes()
+	if err != nil {
+		return err
+	}
+	if err := writeFile(path, data); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(m.cmd.OutOrStdout(), path)
+	return err
+}
+
+func (m *migration) report(name string, notes ...migrate.Note) {
+	for _, note := range notes {
+		place, severity := name, "warning"
+		if note.Line > 0 {
+			place = fmt.Sprintf("%s:%d", name, note.Line)
+		}
+		if note.Failure {
+			m.failed, severity = true, "error"
+		}
+		m.cmd.PrintErrf("%s: %s: %s\n", place, severity, note.Message)
+	}
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type manifestPath struct {
+	path  string
+	named bool // on the command line, not found in a folder
+}
+
+// findManifests expands folders, and lists each file once however it is reached.
+func findManifests(paths []string) ([]manifestPath, error) {
+	var files []manifestPath
+	seen := map[string]int{}
+	add := func(path string, named bool) {
+		key := path
+		if absolute, err := filepath.Abs(path); err == nil && path != "-" {
+			if target, err := filepath.EvalSymlinks(absolute); err == nil {
+				key = target
+			}
+		}
+		if i, ok := seen[key]; ok {
+			files[i].named = files[i].named || named
+			return
+		}
+		seen[key], files = len(files), append(files, manifestPath{path, named})
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch {
+		case path == "-" || err == nil && !info.IsDir():
+			add(path, true)
+		case err == nil:
+			if err := walkManifests(path, func(path string) { add(path, false) }); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// walkManifests follows no link below root, so that -w stays inside it.
+func walkManifests(root string, found func(path string)) error {
+	// With the separator, a root that is itself a link is entered.
+	root = filepath.Clean(root) + string(filepath.Separator)
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
+			return filepath.SkipDir
+		case entry.Type().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+			found(path)
+		}
+		return nil
+	})
+}
