@@ -1,0 +1,157 @@
+// Package guides runs the examples of the guides in docs.
+package guides
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/crlift/crlift/internal/cli"
+	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/schemas"
+)
+
+var update = flag.Bool("update", false, "rewrite the output that the guides show")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"crlift": func() { os.Exit(cli.Main()) }})
+}
+
+var (
+	fence    = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	fileName = regexp.MustCompile(`^# (\S+\.yaml)(, continued)?\n`)
+	prompt   = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n`)
+
+	docs    = filepath.Join("..", "..", "docs")
+	example = filepath.Join("..", "example")
+)
+
+// TestSessions follows each guide as a reader would, in a copy of the example
+// operator: it saves each YAML block that starts with a file's name, and types
+// each console block.
+func TestSessions(t *testing.T) {
+	for _, guide := range []string{"gitops.md", "tutorial.md"} {
+		t.Run(guide, func(t *testing.T) {
+			t.Parallel()
+			dir, path := t.TempDir(), filepath.Join(docs, guide)
+			if err := os.CopyFS(dir, os.DirFS(example)); err != nil {
+				t.Fatal(err)
+			}
+			want := read(t, path)
+			got := fence.ReplaceAllStringFunc(want, func(block string) string {
+				switch match := fence.FindStringSubmatch(block); match[1] {
+				case "yaml":
+					save(t, dir, match[2])
+				case "console":
+					return "```console\n" + typeIn(t, dir, match[2]) + "```"
+				case "go":
+					checkExcerpt(t, match[2])
+				}
+				return block
+			})
+			if *update {
+				write(t, path, got)
+			} else if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("(-guide +actual):\n%s", diff)
+			}
+		})
+	}
+}
+
+func save(t *testing.T, dir, block string) {
+	name := fileName.FindStringSubmatch(block)
+	if name == nil {
+		t.Fatalf("a YAML block must start with its file's name:\n%s", block)
+	}
+	path := filepath.Join(dir, name[1])
+	if name[2] != "" {
+		block = read(t, path) + block[len(name[0]):]
+	}
+	write(t, path, block)
+}
+
+// typeIn returns a session with the output that its commands really give.
+func typeIn(t *testing.T, dir, session string) string {
+	var out strings.Builder
+	code := 0
+	for _, line := range prompt.FindAllStringSubmatch(session, -1) {
+		if code != 0 && line[1] != "echo $?" {
+			break
+		}
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", fmt.Sprintf("(exit %d); %s", code, line[1]))
+		cmd.Dir = dir
+		output, err := cmd.CombinedOutput()
+		if cmd.ProcessState == nil {
+			t.Fatal(err)
+		}
+		out.WriteString(line[0] + string(output))
+		code = cmd.ProcessState.ExitCode()
+	}
+	if code != 0 {
+		t.Errorf("a command that fails must be followed by `echo $?`:\n%s", out.String())
+	}
+	return out.String()
+}
+
+// checkExcerpt requires each paragraph of Go to be code of the example operator, which is compiled and run.
+func checkExcerpt(t *testing.T, block string) {
+	var code string
+	for _, file := range []string{"v2/main.go", "operator/operator.go", "operator/reconciler.go"} {
+		code += read(t, filepath.Join(example, file))
+	}
+	code = strings.ReplaceAll(code, "\t", "")
+	for paragraph := range strings.SplitSeq(block, "\n\n") {
+		if !strings.Contains(code, strings.ReplaceAll(paragraph, "\t", "")) {
+			t.Errorf("the example operator does not have this code:\n%s", paragraph)
+		}
+	}
+}
+
+// TestRecipes checks each recipe, which runs its examples, and allows no warning.
+func TestRecipes(t *testing.T) {
+	const head = "apiVersion: crlift.dev/v1alpha1\nkind: PatchSet\nmetadata: {name: widgets.example.com}\nspec:\n  version: 2.0.0\n"
+	crds, err := schemas.LoadCRDs([]byte(read(t, filepath.Join("testdata", "recipes-crd.yaml"))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, section := range strings.Split(read(t, filepath.Join(docs, "recipes.md")), "\n## ")[1:] {
+		title, _, _ := strings.Cut(section, "\n")
+		t.Run(title, func(t *testing.T) {
+			block := fence.FindStringSubmatch(section)
+			if block == nil || !strings.Contains(block[2], "\nexamples:\n") {
+				t.Fatal("the recipe has no examples")
+			}
+			file := head + "  " + strings.ReplaceAll(block[2], "\n", "\n  ")
+			if _, findings := patches.Check([]byte(file), patches.Options{Filename: "recipe"}, crds...); len(findings) > 0 {
+				t.Error(findings)
+			}
+		})
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
