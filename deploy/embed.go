@@ -22,3 +22,15 @@ func CRDs() []byte {
 	}
 	return stream
 }
+
+// Namespace is the one that Serve and Release name.
+const Namespace = "crlift-system"
+
+// Serve and Release are what the chart crlift renders by default, and what
+// release.enabled adds. To refresh them: go test ./test/install -run Plain -update
+var (
+	//go:embed plain/serve.yaml
+	Serve string
+	//go:embed plain/release.yaml
+	Release string
+)

@@ -1,26 +1,135 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/crlift/crlift/deploy"
+	"github.com/crlift/crlift/internal/install"
+	"github.com/crlift/crlift/internal/render"
+	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/schemas"
 )
 
+type manifestsFlags struct {
+	install.Options
+	onlyCRDs, onlyRBAC, helmValues bool
+	patches, crds                  []string
+}
+
 func newManifestsCommand() *cobra.Command {
-	var crds bool
+	var f manifestsFlags
 	cmd := &cobra.Command{
-		Use:     "manifests --crds",
-		Short:   "Print the manifests that install crlift",
-		Example: `  crlift manifests --crds | kubectl apply --server-side -f -`,
-		Args:    cobra.NoArgs,
+		Use:   "manifests [--crds] [--patches FILE]...",
+		Short: "Print the manifests that install crlift",
+		Long: `Print the manifests that install crlift, for kubectl apply or kustomize.
+
+crlift has no rights over custom resources until it is given them. For each
+--patches, this adds roles with just what that set needs: to migrate its objects,
+read its gates and delete its leftovers. The PatchSet itself is not printed.`,
+		Example: `  # Install crlift, with the rights that one PatchSet needs
+  crlift manifests --image registry.example/crlift:0.1.0 --patches patches.yaml | kubectl apply --server-side -f -
+
+  # Grant an installed crlift the rights for another
+  crlift manifests --rbac --patches other.yaml | kubectl apply --server-side -f -
+
+  # The same rights, for the Helm chart
+  crlift manifests --helm-values --patches patches.yaml > rbac-values.yaml`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !crds {
-				return usagef("give --crds")
+			out, err := f.manifests(cmd)
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(out)
 			}
-			_, err := cmd.OutOrStdout().Write(deploy.CRDs())
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&crds, "crds", false, "print the CRDs")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.patches, "patches", nil, "patch `file` to grant rights for; may be repeated")
+	flags.StringArrayVar(&f.crds, "crd", nil, "`file` with the CRD that a file in HCO's format is for, or those of custom leftovers; may be repeated")
+	flags.StringVar(&f.Namespace, "namespace", deploy.Namespace, "`namespace` that crlift runs in; any but the default must exist")
+	flags.StringVar(&f.Image, "image", "", "`image` built from crlift's Dockerfile (default that of the chart)")
+	flags.BoolVar(&f.Release, "release", false, "add the Release controller, which may impersonate every service account")
+	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only crlift's CRDs, and the roles for any --patches")
+	flags.BoolVar(&f.onlyRBAC, "rbac", false, "print only the roles for --patches")
+	flags.BoolVar(&f.helmValues, "helm-values", false, "print only the rights for --patches, as values for the chart")
+	cmd.MarkFlagsMutuallyExclusive("crds", "rbac", "helm-values", "image")
+	cmd.MarkFlagsMutuallyExclusive("crds", "rbac", "helm-values", "release")
 	return cmd
+}
+
+func (f *manifestsFlags) manifests(cmd *cobra.Command) ([]byte, error) {
+	if err := f.Validate(); err != nil {
+		return nil, usageError{err}
+	}
+	if len(f.patches) == 0 && (f.onlyRBAC || f.helmValues || len(f.crds) > 0) {
+		return nil, usagef("--rbac, --helm-values and --crd need --patches")
+	}
+	rights, err := f.rights(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if f.helmValues {
+		return rights.HelmValues()
+	}
+	roles, err := rights.Roles(f.Namespace)
+	switch {
+	case f.onlyRBAC:
+		return roles, err
+	case f.onlyCRDs:
+		return slices.Concat(deploy.CRDs(), roles), err
+	}
+	return slices.Concat(deploy.CRDs(), install.Manifests(f.Options), roles), err
+}
+
+func (f *manifestsFlags) rights(cmd *cobra.Command) (*install.Rights, error) {
+	var crds []*schemas.CRD
+	for _, path := range f.crds {
+		more, err := readCRDs(cmd, path)
+		if err != nil {
+			return nil, err
+		}
+		crds = append(crds, more...)
+	}
+	rights := install.NewRights(crds)
+	for _, path := range f.patches {
+		set, fromHCO, err := loadForRights(cmd, path, crds)
+		if err != nil {
+			return nil, err
+		}
+		if err := rights.Add(set, fromHCO); err != nil {
+			return nil, fmt.Errorf("%s: %w", displayName(path), err)
+		}
+	}
+	for _, note := range rights.Notes() {
+		cmd.PrintErrln("note:", note)
+	}
+	return rights, nil
+}
+
+// loadForRights needs a CRD only for HCO's format, which names none.
+func loadForRights(cmd *cobra.Command, path string, crds []*schemas.CRD) (set *patches.Set, fromHCO bool, err error) {
+	file, err := readFile(cmd, path, maxPatchFile)
+	if err != nil {
+		return nil, false, err
+	}
+	opts := patches.Options{Filename: displayName(path)}
+	switch fromHCO = lacksVersion(file); {
+	case !fromHCO:
+		crds = nil
+	case len(crds) == 0:
+		return nil, false, usagef("%s is in HCO's format, which names no CRD; give it with --crd", opts.Filename)
+	default:
+		// The rights are the same for every version.
+		opts.To = "999999.0.0"
+	}
+	set, err = patches.Load(file, opts, crds...)
+	if findings, ok := errors.AsType[patches.Findings](err); ok {
+		cmd.PrintErr(render.FindingsText(findings, file))
+		err = errReported
+	}
+	return set, fromHCO, err
 }
