@@ -32,6 +32,7 @@ func newRoot() *cobra.Command {
 	}
 	// Authoring.
 	root.AddCommand(newGenCommand(), newCheckCommand(), newImportCommand())
+	root.AddCommand(newObsoleteCommand())
 
 	// Manifests in Git.
 	root.AddCommand(newMigrateCommand())
