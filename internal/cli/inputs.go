@@ -14,6 +14,10 @@ func readCRDs(cmd *cobra.Command, path string) ([]*schemas.CRD, error) {
 	if err != nil {
 		return nil, err
 	}
+	return loadCRDs(path, data)
+}
+
+func loadCRDs(path string, data []byte) ([]*schemas.CRD, error) {
 	all, err := schemas.LoadCRDs(data)
 	if err != nil {
 		return nil, usagef("%s: %w", displayName(path), err)

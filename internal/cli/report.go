@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,21 +48,24 @@ func (f *reportFlags) print(cmd *cobra.Command, report interface{ Text() string 
 	return err
 }
 
-// reader returns a client for a report, and the namespace of its context.
-func (f *clusterFlags) reader() (client.Client, string, error) {
+// readers returns the clients for a report, and the namespace of their context.
+func (f *clusterFlags) readers() (client.Client, dynamic.Interface, string, error) {
 	config, namespace, err := f.config()
 	if err != nil {
-		return nil, "", err
+		return nil, nil, "", err
 	}
 	// Errors are returned; the libraries' logs would only repeat them.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	config.Timeout, config.WarningHandler = readTimeout, rest.NoWarnings{}
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(v1alpha1.AddToScheme, apiextensionsv1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
-		return nil, "", err
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, nil, "", err
 	}
 	c, err := client.New(config, client.Options{Scheme: scheme})
-	return c, namespace, err
+	if err != nil {
+		return nil, nil, "", err
+	}
+	objects, err := dynamic.NewForConfig(config)
+	return c, objects, namespace, err
 }

@@ -41,7 +41,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newServeCommand())
 
 	// Operating.
-	root.AddCommand(newStatusCommand())
+	root.AddCommand(newPlanCommand(), newStatusCommand())
 
 	// Releases.
 	root.AddCommand(newUpgradeCommand())

@@ -46,7 +46,7 @@ With --wait, follow them until all are ready (exit 0) or one has failed (exit 1)
 					return usagef("%q is neither NAME nor NAMESPACE/NAME", query.Name)
 				}
 			}
-			c, home, err := cluster.reader()
+			c, _, home, err := cluster.readers()
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Edit is a change at one JSON pointer. A side that is empty is absent, which null is not.
+type Edit struct {
+	Path   string          `json:"path"`
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+}
+
+var escapePointer = strings.NewReplacer("~", "~0", "/", "~1")
+
+// edits compares two values field by field. Unlike a unified diff it shows no
+// context, so objects that differ elsewhere have equal edits.
+func edits(path string, before, after any) []Edit {
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	switch before := before.(type) {
+	case map[string]any:
+		if after, ok := after.(map[string]any); ok {
+			return mapEdits(path, before, after)
+		}
+	case []any:
+		if after, ok := after.([]any); ok {
+			return listEdits(path, before, after)
+		}
+	}
+	if edit := (Edit{path, encode(before), encode(after)}); !bytes.Equal(edit.Before, edit.After) {
+		return []Edit{edit}
+	}
+	return nil
+}
+
+func mapEdits(path string, before, after map[string]any) []Edit {
+	var all []Edit
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
+		at := path + "/" + escapePointer.Replace(key)
+		old, had := before[key]
+		next, has := after[key]
+		switch {
+		case !had:
+			all = append(all, Edit{Path: at, After: encode(next)})
+		case !has:
+			all = append(all, Edit{Path: at, Before: encode(old)})
+		default:
+			all = append(all, edits(at, old, next)...)
+		}
+	}
+	return all
+}
+
+// listEdits leaves out a common end, so that one insertion does not show as a change of all that follows.
+func listEdits(path string, before, after []any) []Edit {
+	for len(before) > 0 && len(after) > 0 && reflect.DeepEqual(before[len(before)-1], after[len(after)-1]) {
+		before, after = before[:len(before)-1], after[:len(after)-1]
+	}
+	var all []Edit
+	for i := range max(len(before), len(after)) {
+		at := path + "/" + strconv.Itoa(i)
+		switch {
+		case i >= len(before):
+			all = append(all, Edit{Path: at, After: encode(after[i])})
+		case i >= len(after):
+			all = append(all, Edit{Path: at, Before: encode(before[i])})
+		default:
+			all = append(all, edits(at, before[i], after[i])...)
+		}
+	}
+	return all
+}
+
+func encode(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	// JSON content always encodes.
+	_ = encoder.Encode(value)
+	return bytes.TrimSpace(out.Bytes())
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/schemas"
+	"github.com/crlift/crlift/webhook"
+)
+
+// tally judges objects as the webhook would, and groups those that fare alike.
+type tally struct {
+	plan  *Plan
+	hook  webhook.Hook
+	final *schemas.Version
+
+	// The indices of the plan's groups, by what their objects have in common.
+	diffs, failures, warnings map[string]int
+}
+
+func newTally(p *Plan, s *setting, history v1alpha1.InEffect) *tally {
+	return &tally{
+		plan: p, final: s.final, diffs: map[string]int{}, failures: map[string]int{}, warnings: map[string]int{},
+		hook: webhook.Hook{
+			Set: s.set, Hold: s.hold, FirstVersion: history.FirstVersion, Since: history.Since.Time, Restore: history.RolledBackFrom != "",
+		},
+	}
+}
+
+func (t *tally) add(obj *unstructured.Unstructured) {
+	if obj.GetDeletionTimestamp() != nil {
+		return
+	}
+	p, name := t.plan, path.Join(obj.GetNamespace(), obj.GetName())
+	p.Total++
+
+	// The server prunes and defaults on read, so a new CRD acts before any entry does.
+	read, lost := under(t.hook.Set.Schema(), obj.Object)
+	for _, pointer := range lost {
+		remark(&p.Warnings, t.warnings, name, "the new CRD lacks "+pointer+", so its value is lost")
+	}
+	result := patches.Result{Object: read}
+	current := t.hook.Set.Current(obj)
+	if !current {
+		result = t.hook.Set.Admit(t.hook.Write(read, read))
+	}
+	switch {
+	case errors.Is(result.Err, patches.ErrPaused):
+		p.Paused = append(p.Paused, name)
+		return
+	case result.Err != nil:
+		remark(&p.Failures, t.failures, name, result.Err.Error())
+		return
+	}
+	if t.final != nil {
+		var err error
+		if result.Object, err = t.settle(result.Object); err != nil {
+			remark(&p.Failures, t.failures, name, err.Error())
+			return
+		}
+	}
+	if current {
+		p.Current++
+		return
+	}
+	for _, warning := range result.Warnings {
+		remark(&p.Warnings, t.warnings, name, warning)
+	}
+	t.diff(name, Diff{
+		From:    result.From,
+		Entries: append([]string{}, result.Entries...),
+		Edits:   append([]Edit{}, edits("/spec", obj.Object["spec"], result.Object["spec"])...),
+	})
+}
+
+// settle returns a migrated object under the final CRD, which a Release installs only if it harms no object.
+func (t *tally) settle(migrated map[string]any) (map[string]any, error) {
+	settled, lost := under(t.final, migrated)
+	if len(lost) > 0 {
+		return nil, fmt.Errorf("the final CRD would erase %s, which no entry moves or removes", strings.Join(lost, ", "))
+	}
+	known := t.hook.Set.Schema().Validate(migrated, nil)
+	for _, fault := range t.final.Validate(settled, nil) {
+		if !slices.ContainsFunc(known, func(e *field.Error) bool { return e.Field == fault.Field && e.Type == fault.Type }) {
+			return nil, fmt.Errorf("the final CRD would refuse %w", fault)
+		}
+	}
+	return settled, nil
+}
+
+// under returns obj as the server would show it under a schema, and the values of its spec that this loses.
+func under(version *schemas.Version, obj map[string]any) (shown map[string]any, lost []string) {
+	shown = runtime.DeepCopyJSON(obj)
+	version.Prune(shown)
+	for _, edit := range edits("/spec", obj["spec"], shown["spec"]) {
+		if !slices.Contains([]string{"null", "{}", "[]"}, string(edit.Before)) {
+			lost = append(lost, edit.Path)
+		}
+	}
+	version.Default(shown)
+	return shown, lost
+}
+
+func (t *tally) diff(name string, diff Diff) {
+	key := string(encode(diff))
+	i, seen := t.diffs[key]
+	if !seen {
+		i = len(t.plan.Diffs)
+		t.diffs[key], t.plan.Diffs = i, append(t.plan.Diffs, diff)
+	}
+	t.plan.Diffs[i].Objects = append(t.plan.Diffs[i].Objects, name)
+}
+
+func remark(remarks *[]Remark, index map[string]int, name, reason string) {
+	i, seen := index[reason]
+	if !seen {
+		i = len(*remarks)
+		index[reason], *remarks = i, append(*remarks, Remark{Reason: reason})
+	}
+	(*remarks)[i].Objects = append((*remarks)[i].Objects, name)
+}
+
+// finish puts the most common diffs first.
+func (t *tally) finish() {
+	slices.SortStableFunc(t.plan.Diffs, func(a, b Diff) int { return len(b.Objects) - len(a.Objects) })
+	if t.final != nil {
+		t.plan.Waits = append(t.plan.Waits, "droppedFields: install the final CRD only once the set is Migrated, as a Release does")
+	}
+}
