@@ -53,7 +53,7 @@ func Between(live, final *unstructured.Unstructured) (*unstructured.Unstructured
 
 func decode(obj *unstructured.Unstructured) (*definition, error) {
 	crd := &definition{}
-	// Left to its default, the converter would hide a misspelt keyword from the server.
+	// In a manifest, a misspelt keyword would otherwise vanish before the server sees it.
 	strict := obj.GetUID() == ""
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(obj.Object, crd, strict); err != nil {
 		return nil, fmt.Errorf("CRD %s is malformed: %w", obj.GetName(), err)
@@ -78,15 +78,16 @@ func between(from, to *definition) (*apiextensionsv1.CustomResourceDefinitionSpe
 			kept.Storage, kept.Schema = false, &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: schemaOf(from, &old)}
 			bridge.Spec.Versions = append(bridge.Spec.Versions, kept)
 			retained = append(retained, old.Name)
-			if converts(from) && !converts(to) {
-				bridge.Spec.Conversion = from.Spec.Conversion
-			}
 			continue
 		}
 		now.Served = now.Served || old.Served
 		if err := accept(now, schemaOf(from, &old)); err != nil {
 			return nil, err
 		}
+	}
+	// The webhook stays for as long as an object may need it to be read.
+	if converts(from) && !converts(to) && (len(retained) > 0 || !storesOnly(from, storageOf(to).Name)) {
+		bridge.Spec.Conversion = from.Spec.Conversion
 	}
 	if converts(bridge) {
 		return &bridge.Spec, nil
@@ -95,7 +96,7 @@ func between(from, to *definition) (*apiextensionsv1.CustomResourceDefinitionSpe
 	// and the schema of each prunes it on the way.
 	storage := storageOf(bridge)
 	if err := accept(storage, schemaOf(from, storageOf(from))); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("objects of version %s reach %s without a conversion webhook: %w", storageOf(from).Name, storage.Name, err)
 	}
 	for _, name := range retained {
 		if kept := find(bridge, name); kept.Served {
@@ -127,6 +128,10 @@ func lacksSchema(v version) bool { return v.Schema == nil || v.Schema.OpenAPIV3S
 
 func converts(crd *definition) bool {
 	return crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+}
+
+func storesOnly(crd *definition, name string) bool {
+	return slices.Equal(crd.Status.StoredVersions, []string{name})
 }
 
 func find(crd *definition, name string) *version {

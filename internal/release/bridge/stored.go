@@ -13,32 +13,31 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/status"
 	"github.com/crlift/crlift/schemas"
 )
 
 const pageSize = 500
 
-// Check fails, and names them, if stored objects hold values that the final CRD
-// would erase or refuse. live is the bridge.
-func Check(ctx context.Context, c client.Reader, live, final *unstructured.Unstructured) error {
+// Harmed names the stored objects that hold values which the final CRD would
+// erase or refuse, each with the reason. live is the bridge.
+func Harmed(ctx context.Context, c client.Reader, live, final *unstructured.Unstructured) ([]string, error) {
 	from, err := decode(live)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	to, err := decode(final)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name := readable(from, to)
 	now, err := compile(from, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	next, err := compile(to, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var harmed []string
 	err = eachObject(ctx, c, from, name, func(obj *unstructured.Unstructured) error {
@@ -48,11 +47,7 @@ func Check(ctx context.Context, c client.Reader, live, final *unstructured.Unstr
 		}
 		return nil
 	})
-	if err != nil || len(harmed) == 0 {
-		return err
-	}
-	return fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %d stored %s: %s; "+
-		"migrate or edit them, then retry", len(harmed), from.Spec.Names.Plural, status.List(harmed, v1alpha1.MaxReports))
+	return harmed, err
 }
 
 // harm says what the next schema would do to an object, or "". The status is left

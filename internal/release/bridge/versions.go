@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,10 +16,10 @@ import (
 // settleTime is how long kube-apiserver itself gives its replicas to learn of a CRD.
 const settleTime = 5 * time.Second
 
-// RetireVersions prepares the cluster for a final CRD that no longer serves a
-// version: it stores every object at the storage version, moves field ownership
-// there, and trims status.storedVersions. live is the bridge. It reports whether
-// any version goes.
+// RetireVersions prepares the cluster for a final CRD that no longer serves or
+// converts a version: it stores every object at the storage version, moves field
+// ownership there, and trims status.storedVersions. live is the bridge. It
+// reports whether any version goes.
 func RetireVersions(ctx context.Context, c client.Client, live, final *unstructured.Unstructured) (bool, error) {
 	from, err := decode(live)
 	if err != nil {
@@ -30,14 +29,15 @@ func RetireVersions(ctx context.Context, c client.Client, live, final *unstructu
 	if err != nil {
 		return false, err
 	}
-	if first(from, func(v version) bool { now := find(to, v.Name); return now == nil || v.Served && !now.Served }) == nil {
+	storage := storageOf(to).Name
+	retired := first(from, func(v version) bool { now := find(to, v.Name); return now == nil || v.Served && !now.Served })
+	if retired == nil && (!converts(from) || converts(to) || storesOnly(from, storage)) {
 		return false, nil
 	}
-	storage := storageOf(to).Name
 	if storageOf(from).Name != storage {
 		return false, fmt.Errorf("the cluster stores version %s, and the final CRD %s", storageOf(from).Name, storage)
 	}
-	if slices.Equal(from.Status.StoredVersions, []string{storage}) {
+	if storesOnly(from, storage) {
 		return true, rewriteAll(ctx, c, to, false)
 	}
 	// A replica that has not seen the bridge yet would store the old version again.

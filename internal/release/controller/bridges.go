@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,6 +19,9 @@ import (
 	"github.com/crlift/crlift/internal/release/bridge"
 )
 
+// preflightLimit keeps a repository that hangs from holding up the steps before its own.
+const preflightLimit = time.Minute
+
 // preflight fails the first step whose CRD cannot be bridged, before any step has
 // changed anything. Other faults wait for their step: an earlier one may cure them.
 func (r *run) preflight(ctx context.Context) error {
@@ -26,7 +30,7 @@ func (r *run) preflight(ctx context.Context) error {
 		if s.status.State.Done() || s.repeatsSelf() {
 			continue
 		}
-		limited, cancel := s.limit(ctx)
+		limited, cancel := context.WithTimeout(ctx, min(s.Limit(), preflightLimit))
 		err := s.preflight(limited, seen)
 		cancel()
 		if _, impossible := errors.AsType[*bridge.ImpossibleError](err); impossible {
@@ -72,11 +76,14 @@ func (s step) admit(ctx context.Context, objects []*unstructured.Unstructured) e
 		if err != nil {
 			return err
 		}
+		same := func(b v1alpha1.Bridge) bool { return b.Name == crd.GetName() }
 		if between == nil {
+			// The step may have taken back what needed the bridge of an earlier attempt.
+			s.of.progress.Bridges = slices.DeleteFunc(s.of.progress.Bridges, same)
 			continue
 		}
 		crd.Object = between.Object
-		if slices.ContainsFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return b.Name == crd.GetName() }) {
+		if slices.ContainsFunc(s.of.progress.Bridges, same) {
 			continue
 		}
 		set, err := s.patchSet(ctx, crd.GetName())

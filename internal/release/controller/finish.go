@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/release/bridge"
+	"github.com/crlift/crlift/internal/status"
 )
 
 // finish replaces each bridge by its final CRD, and then deletes the leftovers.
@@ -74,21 +76,34 @@ func (s step) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
 	}
 	live, err := s.get(ctx, final)
 	if live == nil {
-		return errors.Join(err, errors.New("the bridge cannot be found"))
+		return cmp.Or(err, errors.New("it was deleted"))
 	}
-	retired := false
-	// Listing and rewriting can be repeated, and a webhook may be restarting.
-	err = persist(ctx, s.note, func() (err error) {
-		if err := bridge.Check(ctx, s.of.cluster, live, final); err != nil {
-			return err
-		}
-		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
+	return s.finalize(ctx, live, final)
+}
+
+// finalize persists with each part, since all can be repeated and a webhook may be restarting.
+func (s step) finalize(ctx context.Context, live, final *unstructured.Unstructured) error {
+	var harmed []string
+	err := persist(ctx, s.note, func() (err error) {
+		harmed, err = bridge.Harmed(ctx, s.of.cluster, live, final)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.apply(ctx, final); err != nil || !retired {
+	if len(harmed) > 0 {
+		return fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %s: %s; migrate or edit them, then retry",
+			plural(len(harmed), "object"), status.List(harmed, v1alpha1.MaxReports))
+	}
+	retired := false
+	err = persist(ctx, s.note, func() (err error) {
+		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
+		return err
+	})
+	if err == nil {
+		err = s.apply(ctx, final)
+	}
+	if err != nil || !retired {
 		return err
 	}
 	return persist(ctx, s.note, func() error { return bridge.MoveOwnership(ctx, s.of.cluster, final) })

@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -55,7 +53,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	switch verdict := release.Verdict(rel); {
-	case verdict == nil || rel.Status.Running:
+	case verdict == nil || verdict.Reason == v1alpha1.ReasonInProgress:
 		return ctrl.Result{}, r.start(ctx, rel)
 	case release.Failed(verdict):
 		return ctrl.Result{}, nil
@@ -71,28 +69,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 func (r *reconciler) start(ctx context.Context, rel *v1alpha1.Release) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if outdated, _ := r.outdated(ctx, rel); outdated {
-			cancel()
-		}
-	}, 2*time.Second)
+	current := &run{reconciler: r, release: rel, abandon: cancel}
+	go wait.UntilWithContext(ctx, func(ctx context.Context) { _ = current.confirm(ctx) }, longestPause)
 
-	err := (&run{reconciler: r, release: rel}).execute(ctx)
+	err := current.execute(ctx)
 	if interrupted(ctx) {
 		ctrl.LoggerFrom(ctx).Info("Stopped before the end")
 		return nil
 	}
 	return err
-}
-
-// outdated reports whether rel is gone, or was edited before its spec was locked.
-func (r *reconciler) outdated(ctx context.Context, rel *v1alpha1.Release) (bool, error) {
-	now := &metav1.PartialObjectMetadata{}
-	now.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Release"))
-	if err := r.reader.Get(ctx, client.ObjectKeyFromObject(rel), now); err != nil {
-		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
-	}
-	return now.UID != rel.UID || now.Generation != rel.Generation || now.DeletionTimestamp != nil, nil
 }
 
 // succeeded returns the Ready condition of a Release that has run to its end.

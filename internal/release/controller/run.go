@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,10 +20,15 @@ import (
 	"github.com/crlift/crlift/internal/status"
 )
 
+// requestTimeout bounds Helm's requests, which have no context.
+const requestTimeout = 2 * time.Minute
+
 // run is one pass over a Release.
 type run struct {
 	*reconciler
 	release *v1alpha1.Release
+	// abandon cancels the run's context.
+	abandon context.CancelFunc
 
 	// phases and progress.Phases have the same shape.
 	phases   []release.Phase
@@ -52,7 +58,7 @@ func (r *run) execute(ctx context.Context) error {
 		return err
 	}
 	// The spec is locked from here on. An edit that came first has its own turn.
-	if outdated, err := r.outdated(ctx, r.release); outdated || err != nil {
+	if err := r.confirm(ctx); err != nil {
 		return err
 	}
 	err := r.runPhases(ctx)
@@ -96,6 +102,7 @@ func (r *run) plan() error {
 // connect makes a client that knows nothing yet of the cluster's kinds.
 func (r *run) connect() (err error) {
 	r.account = rest.CopyConfig(r.config)
+	r.account.Timeout = requestTimeout
 	r.account.Impersonate = rest.ImpersonationConfig{
 		UserName: serviceaccount.MakeUsername(r.release.Namespace, r.release.Spec.ServiceAccountName),
 	}
@@ -143,7 +150,26 @@ func (r *run) save(ctx context.Context, doing string) error {
 }
 
 func (r *run) record(ctx context.Context, ready metav1.Condition) error {
-	return persist(ctx, nil, func() error { return r.write(ctx, r.release, r.progress, ready) })
+	return persist(ctx, nil, func() error {
+		// The server would give this status to a successor of the same name.
+		if err := r.confirm(ctx); err != nil {
+			return err
+		}
+		return r.write(ctx, r.release, r.progress, ready)
+	})
+}
+
+// confirm abandons the run if its Release is gone, or was edited before its spec was locked.
+func (r *run) confirm(ctx context.Context) error {
+	now := &metav1.PartialObjectMetadata{}
+	now.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Release"))
+	if err := r.reader.Get(ctx, client.ObjectKeyFromObject(r.release), now); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if now.UID != r.release.UID || now.Generation != r.release.Generation || now.DeletionTimestamp != nil {
+		r.abandon()
+	}
+	return ctx.Err()
 }
 
 func (r *run) announce(ctx context.Context, eventType, reason, message string) {
