@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -126,6 +127,13 @@ func check(file []byte, crd *definition) *Checked {
 func Suspends(object map[string]any) bool {
 	spec, _ := object["spec"].(map[string]any)
 	return spec["suspend"] == true
+}
+
+// SamePatches reports whether two PatchSets differ at most in metadata, status and spec.suspend.
+func SamePatches(a, b map[string]any) bool {
+	first, errA := document("", a)
+	second, errB := document("", b)
+	return errA == nil && errB == nil && bytes.Equal(first, second)
 }
 
 // Content returns the JSON content of a PatchSet that has a spec.

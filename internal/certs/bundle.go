@@ -15,8 +15,8 @@ const maxBundle = 16
 // has expired. Nothing valid is removed, since another replica may still depend
 // on it; so replicas that disagree converge, in whatever order they write.
 func Merge(bundle []byte, cas []*x509.Certificate, now time.Time) []byte {
-	all := parse(bundle)
-	for _, ca := range cas {
+	var all []*x509.Certificate
+	for _, ca := range slices.Concat(parse(bundle), cas) {
 		if !slices.ContainsFunc(all, ca.Equal) {
 			all = append(all, ca)
 		}

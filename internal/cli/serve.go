@@ -2,10 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"log/slog"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -73,7 +71,7 @@ func (o *serveOptions) run(cmd *cobra.Command) (err error) {
 	}
 	o.Namespace = cmp.Or(o.Namespace, namespace)
 
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+	logger := server.Logger(cmd.ErrOrStderr())
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return server.Run(cmd.Context(), config, o.Options)

@@ -1,18 +1,19 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,19 +32,57 @@ import (
 	"github.com/crlift/crlift/patches"
 )
 
-// leaseTimeout leaves time for a second request before controller-runtime gives a lease up.
-const leaseTimeout = 5 * time.Second
+// The times of the lease are those of Kubernetes' own controllers.
+const (
+	leaseDuration = 15 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = 2 * time.Second
+)
 
 // campaign leads whenever it can. A lost lease ends a term but not the process,
 // whose webhooks fail closed and are needed most when the API server is unwell.
 func (s *server) campaign(ctx context.Context) error {
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, s.Namespace, LeaseName,
+		resourcelock.ResourceLockConfig{Identity: s.holder}, rest.CopyConfig(s.config), renewDeadline)
+	if err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
-		if err := s.term(ctx); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Not leading; admission goes on")
-			sleep(ctx, time.Second)
+		if err := s.term(ctx, lock); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "No longer leading; admission goes on")
+			sleep(ctx, retryPeriod)
 		}
 	}
 	return nil
+}
+
+// term waits for the lease, and leads while it holds it.
+func (s *server) term(ctx context.Context, lock resourcelock.Interface) error {
+	elected := make(chan context.Context, 1)
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Name: LeaseName, Lock: lock, ReleaseOnCancel: true,
+		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(held context.Context) { elected <- held },
+			OnStoppedLeading: func() {},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	// The lease is given up only after the controllers have stopped.
+	standing, resign := context.WithCancel(context.WithoutCancel(ctx))
+	var election sync.WaitGroup
+	election.Go(func() { elector.Run(standing) })
+	defer election.Wait()
+	defer resign()
+
+	select {
+	case <-ctx.Done():
+		return nil
+	case held := <-elected:
+		return cmp.Or(untilStopped(ctx, s.lead)(held), errors.New("the lease is lost"))
+	}
 }
 
 // identity lets a restarted replica take its own lease back at once: no other
@@ -56,26 +95,13 @@ func (o Options) identity() string {
 	return host + "_" + o.WebhookAddr
 }
 
-// term waits for the lease, and runs the controllers while it holds it.
-func (s *server) term(ctx context.Context) error {
-	config := rest.CopyConfig(s.config)
-	config.Timeout = leaseTimeout
-	leases, err := coordinationclient.NewForConfig(config)
+// lead runs the controllers until ctx ends.
+func (s *server) lead(ctx context.Context) error {
+	mgr, err := manager.New(s.config, s.managerOptions())
 	if err != nil {
 		return err
 	}
-	opts := s.managerOptions()
-	opts.LeaderElection, opts.LeaderElectionID, opts.LeaderElectionReleaseOnCancel = true, LeaseName, true
-	opts.LeaderElectionResourceLockInterface = &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: s.Namespace, Name: LeaseName},
-		Client:     leases,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: s.holder},
-	}
-	mgr, err := manager.New(s.config, opts)
-	if err != nil {
-		return err
-	}
-	register := func(ctx context.Context) error { return s.registrar.sync(ctx, mgr.GetCache()) }
+	register := func(ctx context.Context, set string) error { return s.registrar.sync(ctx, mgr.GetCache(), set) }
 	inEffect := func(ctx context.Context, ps *v1alpha1.PatchSet) (*patches.Set, error) {
 		view, err := s.catalog.InEffect(ctx, mgr.GetCache(), ps)
 		if err != nil {
@@ -96,7 +122,7 @@ func (s *server) term(ctx context.Context) error {
 }
 
 // setupRegistration calls register when a set, its CRD or a webhook configuration changes.
-func setupRegistration(mgr manager.Manager, register func(context.Context) error) error {
+func setupRegistration(mgr manager.Manager, register func(context.Context, string) error) error {
 	admission, err := admissionclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -126,7 +152,7 @@ func setupRegistration(mgr manager.Manager, register func(context.Context) error
 		b = b.WatchesRawSource(&source.Informer{Informer: informer, Handler: all})
 	}
 	return b.Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-		return reconcile.Result{}, register(ctx)
+		return reconcile.Result{}, register(ctx, "")
 	}))
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -43,7 +45,7 @@ type registrar struct {
 
 // publish adds cas to the PatchSet webhook, and returns the bundles of all webhooks.
 func (r *registrar) publish(ctx context.Context, cas []*x509.Certificate) ([][]byte, error) {
-	bundle, err := r.syncPatchSetWebhook(ctx, cas, false)
+	bundle, err := r.syncPatchSetWebhooks(ctx, cas, false)
 	if err != nil {
 		return nil, err
 	}
@@ -61,27 +63,47 @@ func (r *registrar) publish(ctx context.Context, cas []*x509.Certificate) ([][]b
 	return slices.CompactFunc(bundles, bytes.Equal), nil
 }
 
-func (r *registrar) syncPatchSetWebhook(ctx context.Context, cas []*x509.Certificate, leader bool) (bundle []byte, err error) {
+func (r *registrar) syncPatchSetWebhooks(ctx context.Context, cas []*x509.Certificate, leader bool) (bundle []byte, err error) {
 	err = edit(ctx, r.client, PatchSetConfiguration, func(c *validatingConfiguration) {
-		if len(c.Webhooks) == 0 {
-			c.Webhooks = append(c.Webhooks, PatchSetWebhook(r.clientConfig(PatchSetPath, nil)))
+		var published []byte
+		for _, w := range c.Webhooks {
+			published = append(published, w.ClientConfig.CABundle...)
 		}
-		bundle = certs.Merge(c.Webhooks[0].ClientConfig.CABundle, cas, time.Now())
-		c.Webhooks[0].ClientConfig.CABundle = bundle
-		if leader {
-			want := PatchSetWebhook(r.clientConfig(PatchSetPath, bundle))
-			want.NamespaceSelector = cmp.Or(c.Webhooks[0].NamespaceSelector, want.NamespaceSelector)
-			c.Webhooks = []admissionv1.ValidatingWebhook{want}
-		}
+		bundle = certs.Merge(published, cas, time.Now())
+		paths := map[string]string{checkWebhook: PatchSetPath, reviewWebhook: reviewPath + cmp.Or(reviewSecret(c), strings.ToLower(rand.Text()))}
+		c.Webhooks = arrange([]string{checkWebhook, reviewWebhook}, c.Webhooks, validatingName, func(name string, w *admissionv1.ValidatingWebhook) {
+			if selector := w.NamespaceSelector; leader || w.Name == "" {
+				*w = PatchSetWebhook(r.clientConfig(paths[name], nil))
+				w.Name, w.NamespaceSelector = name, cmp.Or(selector, w.NamespaceSelector)
+			}
+			w.ClientConfig.CABundle = bundle
+		})
 	})
 	return bundle, err
 }
 
-// sync gives each set that cache shows in effect its two webhooks. It is the leader's to call.
-func (r *registrar) sync(ctx context.Context, cache client.Reader) error {
+// reviewSecret returns the random end of the review webhook's path, or "".
+func reviewSecret(c *validatingConfiguration) string {
+	for _, w := range c.Webhooks {
+		address := w.ClientConfig.URL
+		if w.ClientConfig.Service != nil {
+			address = w.ClientConfig.Service.Path
+		}
+		if _, secret, ok := strings.Cut(ptr.Deref(address, ""), reviewPath); ok && w.Name == reviewWebhook {
+			return secret
+		}
+	}
+	return ""
+}
+
+func validatingName(w admissionv1.ValidatingWebhook) string { return w.Name }
+
+// sync gives each set that cache shows in effect its two webhooks. It is the leader's
+// to call. A set that cannot be read fails the call only if concern is its name or "".
+func (r *registrar) sync(ctx context.Context, cache client.Reader, concern string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	bundle, err := r.syncPatchSetWebhook(ctx, r.cas(), true)
+	bundle, err := r.syncPatchSetWebhooks(ctx, r.cas(), true)
 	if err != nil {
 		return err
 	}
@@ -90,19 +112,25 @@ func (r *registrar) sync(ctx context.Context, cache client.Reader) error {
 		return err
 	}
 	slices.SortFunc(list.Items, func(a, b v1alpha1.PatchSet) int { return strings.Compare(a.Name, b.Name) })
-	// A set that cannot be loaded keeps the webhooks it has, which fail closed.
+	// A set that cannot be loaded keeps the webhooks it has. So they fail closed,
+	// and are in place for the first object of a CRD that is installed again.
 	var names []string
+	var failures []error
 	views := map[string]*catalog.View{}
 	for _, ps := range list.Items {
-		view, err := r.catalog.InEffect(ctx, cache, &ps)
-		if !errors.Is(err, catalog.ErrNothingInEffect) {
-			names, views[ps.Name] = append(names, ps.Name), view
+		if ps.Status.InEffect == nil {
+			continue
 		}
+		view, err := r.catalog.InEffect(ctx, cache, &ps)
+		if !settled(err) && (concern == "" || concern == ps.Name) {
+			failures = append(failures, err)
+		}
+		names, views[ps.Name] = append(names, ps.Name), view
 	}
 
 	// Guards go first, so that nothing is migrated unguarded.
 	if err := edit(ctx, r.client, ObjectConfiguration, func(c *validatingConfiguration) {
-		c.Webhooks = arrange(names, c.Webhooks, func(w admissionv1.ValidatingWebhook) string { return w.Name },
+		c.Webhooks = arrange(names, c.Webhooks, validatingName,
 			func(name string, w *admissionv1.ValidatingWebhook) {
 				if view, selector := views[name], w.NamespaceSelector; view != nil {
 					*w = view.ValidatingWebhook(r.clientConfig(objectPath(validate, name, view.Token), bundle))
@@ -113,7 +141,7 @@ func (r *registrar) sync(ctx context.Context, cache client.Reader) error {
 	}); err != nil {
 		return err
 	}
-	return edit(ctx, r.client, ObjectConfiguration, func(c *mutatingConfiguration) {
+	err = edit(ctx, r.client, ObjectConfiguration, func(c *mutatingConfiguration) {
 		c.Webhooks = arrange(names, c.Webhooks, func(w admissionv1.MutatingWebhook) string { return w.Name },
 			func(name string, w *admissionv1.MutatingWebhook) {
 				if view, selector := views[name], w.NamespaceSelector; view != nil {
@@ -123,6 +151,7 @@ func (r *registrar) sync(ctx context.Context, cache client.Reader) error {
 				w.ClientConfig.CABundle = bundle
 			})
 	})
+	return errors.Join(append(failures, err)...)
 }
 
 // arrange returns, for each name, the stored webhook or a blank one after update.

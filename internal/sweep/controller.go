@@ -31,7 +31,7 @@ type reconciler struct {
 	catalog  *catalog.Catalog
 	metadata metadata.Interface
 	objects  dynamic.Interface
-	register func(context.Context) error
+	register func(ctx context.Context, set string) error
 	status   *status.Writer
 	events   *announcer
 
@@ -49,8 +49,8 @@ type running struct {
 }
 
 // Setup adds the controller to the leader's manager. register must return nil
-// only once the webhook configurations are as new as the manager's cache.
-func Setup(mgr manager.Manager, sets *catalog.Catalog, register func(context.Context) error) error {
+// only once the set's webhooks are as new as the manager's cache.
+func Setup(mgr manager.Manager, sets *catalog.Catalog, register func(ctx context.Context, set string) error) error {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.WarningHandlerWithContext = warningCollector{}
 	metadataClient, err := metadata.NewForConfigAndClient(config, mgr.GetHTTPClient())
@@ -107,7 +107,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			migration = t.migration(view.Set.Version())
 		}
 		switch {
-		case !ps.SpecInEffect():
+		case !ps.SpecInEffect() || ps.Status.InEffect.Revision != catalog.RevisionName(ps):
 		case t != nil:
 			condition = progress(t, view.Set.Version(), view.Hold)
 		case ps.Condition(v1alpha1.ConditionMigrated) != nil:

@@ -42,7 +42,7 @@ type sweeper struct {
 	metadata metadata.Getter
 	objects  dynamic.NamespaceableResourceInterface
 	// register returns once the view's webhooks are stored.
-	register func(context.Context) error
+	register func(ctx context.Context, set string) error
 	// changed announces a new tally.
 	changed func()
 
@@ -78,7 +78,7 @@ func (s *sweeper) run(ctx context.Context) {
 }
 
 func (s *sweeper) prepare(ctx context.Context) error {
-	if err := s.register(ctx); err != nil {
+	if err := s.register(ctx, s.view.Set.Name()); err != nil {
 		return err
 	}
 	sleep(ctx, loadTime)

@@ -1,12 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +14,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -52,52 +53,71 @@ func (s *submission) spec() map[string]any {
 	return spec
 }
 
-func (s *server) admitPatchSet(ctx context.Context, req admission.Request) admission.Response {
-	start := time.Now()
-	warnings, err := s.review(ctx, req)
-	response := admission.Allowed("")
-	if _, denied := errors.AsType[denial](err); denied {
-		log.FromContext(ctx).Info("Denied a PatchSet", "reason", err.Error())
-		response = admission.Denied(err.Error())
-	} else if err != nil {
-		response = admission.Errored(http.StatusInternalServerError, err)
+func (s *server) admitPatchSet(name string, judge func(context.Context, admission.Request) ([]string, error)) admission.HandlerFunc {
+	return func(ctx context.Context, req admission.Request) admission.Response {
+		start := time.Now()
+		warnings, err := judge(ctx, req)
+		response := admission.Allowed("").WithWarnings(warnings...)
+		if _, denied := errors.AsType[denial](err); denied {
+			log.FromContext(ctx).Info("Denied a PatchSet", "reason", err.Error())
+			response = admission.Denied(err.Error())
+		} else if err != nil {
+			response = admission.Errored(http.StatusInternalServerError, err)
+		}
+		// Not by the set's name, which a writer could vary without end.
+		countAdmission("", name, response, start)
+		return response
 	}
-	// Not by name, which a writer could vary without end.
-	countAdmission("", "patchset", response.WithWarnings(warnings...), start)
-	return response.WithWarnings(warnings...)
 }
 
-// review checks a PatchSet and its writer, and records that it passed.
+func (s *server) checkOnly(ctx context.Context, req admission.Request) (warnings []string, _ error) {
+	next, checked, err := s.check(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return findingWarnings(next.Name, checked), nil
+}
+
+// review checks a PatchSet and its writer, and records that they passed.
 func (s *server) review(ctx context.Context, req admission.Request) (warnings []string, _ error) {
+	var c validatingConfiguration
+	if err := s.client.Get(ctx, client.ObjectKey{Name: PatchSetConfiguration}, &c); err != nil {
+		return nil, err
+	}
+	if subtle.ConstantTimeCompare([]byte(ctx.Value(routeKey{}).(route).token), []byte(reviewSecret(&c))) != 1 {
+		return nil, errors.New("the request did not come by the webhook's present path; try again")
+	}
+	next, checked, err := s.check(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkAccess(ctx, req.UserInfo, checked.Set); err != nil || ptr.Deref(req.DryRun, false) {
+		return nil, err
+	}
+	return nil, s.catalog.Record(ctx, &next.PatchSet, req.UserInfo.Username)
+}
+
+// check judges all of a write but its writer.
+func (s *server) check(ctx context.Context, req admission.Request) (*submission, *catalog.Checked, error) {
 	next, err := readSubmission(req.Object.Raw)
 	stored, storedErr := readSubmission(req.OldObject.Raw)
 	if err := errors.Join(err, storedErr); err != nil || next == nil {
-		return nil, err
+		return nil, nil, cmp.Or(err, errors.New("the request holds no PatchSet"))
 	}
 	checked, err := s.catalog.Check(ctx, s.client, next.Name, next.content)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A set that its CRD has outgrown can still be suspended, resumed and labelled.
 	unchanged, err := s.reviewedBefore(ctx, next, stored)
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+	case checked.Set == nil, checked.Findings.HasErrors() && !unchanged:
+		err = denial{fmt.Errorf("the patches fail their check:\n%s", checked.Errors())}
+	case stored != nil && !unchanged:
+		err = s.checkDowngrade(ctx, checked.Set, stored)
 	}
-	if checked.Set == nil || checked.Findings.HasErrors() && !unchanged {
-		return nil, denial{fmt.Errorf("the patches fail their check:\n%s", checked.Errors())}
-	}
-	if stored != nil && !unchanged {
-		if err := s.checkDowngrade(ctx, checked.Set, stored); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.checkAccess(ctx, req.UserInfo, checked.Set); err != nil {
-		return nil, err
-	}
-	if !ptr.Deref(req.DryRun, false) {
-		err = s.catalog.Record(ctx, &next.PatchSet, req.UserInfo.Username)
-	}
-	return findingWarnings(next.Name, checked), err
+	return next, checked, err
 }
 
 func (s *server) checkAccess(ctx context.Context, writer authenticationv1.UserInfo, set *patches.Set) error {
@@ -114,12 +134,7 @@ func (s *server) checkAccess(ctx context.Context, writer authenticationv1.UserIn
 
 // reviewedBefore reports whether a write leaves the patches as a review admitted them.
 func (s *server) reviewedBefore(ctx context.Context, next, stored *submission) (bool, error) {
-	patchesOf := func(s *submission) map[string]any {
-		spec := maps.Clone(s.spec())
-		delete(spec, "suspend")
-		return spec
-	}
-	if stored == nil || !reflect.DeepEqual(patchesOf(next), patchesOf(stored)) {
+	if stored == nil || !catalog.SamePatches(next.content, stored.content) {
 		return false, nil
 	}
 	_, err := s.catalog.Spec(ctx, &stored.PatchSet, catalog.RevisionName(&stored.PatchSet))

@@ -36,14 +36,17 @@ type routeKey struct{}
 // route is what the webhook configuration says of a request, by its path.
 type route struct{ set, token string }
 
+func withRoute(ctx context.Context, r *http.Request) context.Context {
+	return context.WithValue(ctx, routeKey{}, route{r.PathValue("set"), r.PathValue("token")})
+}
+
 func (s *server) serveAdmission(webhooks ctrlwebhook.Server) {
-	webhooks.Register(s.pathPrefix()+PatchSetPath, &admission.Webhook{Handler: admission.HandlerFunc(s.admitPatchSet)})
+	webhooks.Register(s.pathPrefix()+PatchSetPath, &admission.Webhook{Handler: s.admitPatchSet("patchset", s.checkOnly)})
+	webhooks.Register(s.pathPrefix()+reviewPath+"{token}", &admission.Webhook{Handler: s.admitPatchSet("review", s.review), WithContextFunc: withRoute})
 	for name, handle := range map[string]objectHandler{mutate: webhook.Hook.Mutate, validate: webhook.Hook.Validate} {
 		webhooks.Register(s.pathPrefix()+objectPath(name, "{set}", "{token}"), &admission.Webhook{
-			Handler: s.admitObjects(name, handle),
-			WithContextFunc: func(ctx context.Context, r *http.Request) context.Context {
-				return context.WithValue(ctx, routeKey{}, route{r.PathValue("set"), r.PathValue("token")})
-			},
+			Handler:         s.admitObjects(name, handle),
+			WithContextFunc: withRoute,
 			// The default formats a dozen values for every request, of which few are logged.
 			LogConstructor: func(base logr.Logger, _ *admission.Request) logr.Logger { return base },
 		})
@@ -125,9 +128,13 @@ func (s *server) setupWarming(mgr manager.Manager) error {
 
 // load compiles what is in effect for ps. A set that has nothing usable is known too.
 func (s *server) load(ctx context.Context, reader client.Reader, ps *v1alpha1.PatchSet) error {
-	_, err := s.catalog.InEffect(ctx, reader, ps)
-	if errors.Is(err, catalog.ErrNothingInEffect) || errors.Is(err, catalog.ErrNotReviewed) {
-		return nil
+	if _, err := s.catalog.InEffect(ctx, reader, ps); !settled(err) {
+		return err
 	}
-	return err
+	return nil
+}
+
+// settled reports whether asking the catalog again would give the same answer.
+func settled(err error) bool {
+	return err == nil || errors.Is(err, catalog.ErrNothingInEffect) || errors.Is(err, catalog.ErrNotReviewed)
 }
