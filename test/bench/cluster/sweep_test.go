@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/crlift/crlift/internal/testenv"
+	"github.com/crlift/crlift/test/harness"
+)
+
+// BenchmarkSweep compares crlift's rate with that of a MutatingAdmissionPolicy
+// that makes the same changes, and of a client that makes them through a webhook
+// that does nothing. Ratios above 1 favour crlift.
+func BenchmarkSweep(b *testing.B) {
+	c := start(b)
+	replica := c.Serve(b)
+	sides := []struct {
+		name string
+		run  func(*fleet) time.Duration
+	}{
+		{"crlift", (*fleet).upgrade},
+		{"policy", func(f *fleet) time.Duration { return f.throughPolicy("\n") }},
+		{"fused-policy", func(f *fleet) time.Duration { return f.throughPolicy(" + ") }},
+		{"noop-webhook", (*fleet).throughIdleWebhook},
+	}
+	rates := map[string][]float64{}
+	rounds := 0
+	for ; b.Loop(); rounds++ {
+		for i := range sides {
+			// Each round starts with another side, since the server slows as it fills.
+			side := sides[(i+rounds)%len(sides)]
+			f := newFleet(b, c, *objects)
+			rates[side.name] = append(rates[side.name], float64(f.size)/side.run(f).Seconds())
+			f.verify()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for _, side := range sides {
+		b.ReportMetric(median(rates[side.name]), side.name+"-objects/s")
+		if side.name != "crlift" {
+			b.ReportMetric(median(rates["crlift"])/median(rates[side.name]), "x-"+side.name)
+		}
+	}
+	calls := replica.Metric("crlift_admissions_total", `patchset="widgets.`)
+	b.ReportMetric(calls/float64(rounds**objects), "calls/object")
+}
+
+// throughPolicy has one mutation for each entry, or with " + " one for all.
+func (f *fleet) throughPolicy(separator string) time.Duration {
+	expressions := each(separator, `(object.spec.?field%d.orValue(0) == 1 ? [JSONPatch{op: "replace", path: "/spec/field%d", value: 2}] : [])`) +
+		separator + `[JSONPatch{op: "add", path: "/metadata/annotations/crlift.dev~1version", value: "2.0.0"}]`
+	var mutations strings.Builder
+	for expression := range strings.SplitSeq(expressions, "\n") {
+		fmt.Fprintf(&mutations, "\n  - {patchType: JSONPatch, jsonPatch: {expression: %q}}", expression)
+	}
+	f.Apply(f, fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [%[2]s], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [widgets]}]
+  matchConditions: [{name: behind, expression: 'object.metadata.annotations["crlift.dev/version"] != "2.0.0"'}]
+  reinvocationPolicy: Never
+  mutations:%[3]s
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s}`, f.name, f.group, &mutations))
+	testenv.Eventually(f, func() error {
+		probe := f.object("probe")
+		return errors.Join(f.Client.Create(f.Context(), probe, client.DryRunAll), migrated(probe))
+	})
+	return f.drive("{}")
+}
+
+func (f *fleet) throughIdleWebhook() time.Duration {
+	var called atomic.Bool
+	f.Intercept(f, f.name, func(context.Context, admission.Request) admission.Response {
+		called.Store(true)
+		return admission.Allowed("")
+	})
+	testenv.Eventually(f, func() error {
+		if err := f.Client.Create(f.Context(), f.object("probe"), client.DryRunAll); err != nil || called.Load() {
+			return err
+		}
+		return errors.New("the webhook was not called")
+	})
+	return f.drive(`{"metadata": {"annotations": {"crlift.dev/version": "2.0.0"}}, "spec": {` + each(", ", `"field%d": 2`) + `}}`)
+}
+
+// BenchmarkSweepScale compares the time and the peak memory of a fresh serve
+// for ten times the objects.
+func BenchmarkSweepScale(b *testing.B) {
+	var seconds, peaks [2][]float64
+	for b.Loop() {
+		for i, size := range []int{*objects, 10 * *objects} {
+			c := start(b)
+			f, replica := newFleet(b, c, size), c.Serve(b)
+			seconds[i] = append(seconds[i], f.upgrade().Seconds())
+			peaks[i] = append(peaks[i], peakMiB(b, replica))
+			must(b, replica.Stop())
+			f.verify()
+			must(b, c.Stop())
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(seconds[1])/median(seconds[0]), "x-time")
+	b.ReportMetric(median(peaks[1])/median(peaks[0]), "x-memory")
+	for i, size := range []string{"small", "large"} {
+		b.ReportMetric(median(seconds[i]), size+"-s")
+		b.ReportMetric(median(peaks[i]), size+"-MiB")
+	}
+}
+
+// peakMiB is the high-water mark of resident memory, the binary's own pages included.
+func peakMiB(b *testing.B, replica *harness.Replica) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", replica.Process().Pid))
+	if err != nil {
+		b.Skip("peak memory is read from Linux's /proc")
+	}
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
+	must(b, err)
+	return kib / 1024
+}
