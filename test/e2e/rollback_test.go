@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/crlift/crlift/internal/api/v1alpha1"
+)
+
+const restore = `, onDowngrade: Restore`
+
+func TestDowngradeIsDeniedByDefault(t *testing.T) {
+	f := upgraded(t, `{count: 1}`)
+	expectError(t, f.trySet(v1), "denied", "1.0.0 is lower than 2.0.0", "onDowngrade: Restore")
+	f.expect("w", "2.0.0", `{count: 2}`)
+}
+
+func TestRollback(t *testing.T) {
+	t.Parallel()
+	for name, specs := range map[string]struct{ old, new string }{
+		"allowed by the stored set": {v1, v2 + restore},
+		"allowed by the older set":  {v1 + restore, v2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			f.set(specs.old, "True")
+			f.create("plain", "", `{count: 1, size: 3}`)
+			f.create("edited", "", `{count: 1, size: 3}`)
+			f.set(specs.new, "True")
+			must(t, f.patch("edited", `{spec: {count: 5}}`))
+
+			ps := f.set(specs.old, "True")
+			f.expect("plain", "1.0.0", `{count: 1, size: 3}`)
+			f.expect("edited", "1.0.0", `{count: 5, size: 3}`)
+			expectEqual(t, "rolledBackFrom", ps.Status.InEffect.RolledBackFrom, "2.0.0")
+			if w := ps.Status.Migration.Warnings; len(w) != 1 || w[0].Name != "edited" || !strings.Contains(w[0].Reason, "count") {
+				t.Errorf("the warnings are %+v, want one about the count of edited", w)
+			}
+			// Ownership must have come back too, or this would conflict or leave the field behind.
+			f.create("plain", "", `{count: 1, size: 4}`)
+			f.expect("plain", "1.0.0", `{count: 1, size: 4}`)
+
+			ps = f.set(specs.new, "True")
+			f.expect("plain", "2.0.0", `{count: 2, scale: {replicas: 4}}`)
+			f.expect("edited", "2.0.0", `{count: 10, scale: {replicas: 3}}`)
+			expectEqual(t, "rolledBackFrom", ps.Status.InEffect.RolledBackFrom, "")
+			expectEqual(t, "warnings", ps.Status.Migration.Warnings, nil)
+		})
+	}
+}
+
+func TestRollbackNamesAnObjectWithoutARecord(t *testing.T) {
+	f := upgraded(t, `{count: 1}`)
+	f.create("born-new", "", `{count: 1}`)
+	ps := f.set(v1+restore, v1alpha1.ReasonObjectsFailed)
+	f.expect("w", "1.0.0", `{count: 1}`)
+	f.expect("born-new", "2.0.0", `{count: 1}`)
+	expectEqual(t, "the failure", ps.Status.Migration.Failures[0].Name, "born-new")
+	must(t, f.patch("born-new", `{spec: {count: 2}}`))
+}
