@@ -43,7 +43,7 @@ func Default(version *schemas.Version, opts Options) (map[string]any, error) {
 			"kind":       gvk.Kind,
 			"metadata":   map[string]any{"name": name},
 		}
-		if spec, ok := root.Properties["spec"]; ok && spec.Type == "object" && spec.Default.Object == nil || !ok && root.XPreserveUnknownFields {
+		if spec, ok := root.Properties["spec"]; ok && spec.Type == "object" || !ok && root.XPreserveUnknownFields {
 			obj["spec"] = map[string]any{}
 		}
 		version.Default(obj)

@@ -38,6 +38,12 @@ func (b *builder) exists(p tree.Pointer) bool {
 	return shape.Declares(b.set.root, p) || b.set.isDropped(p)
 }
 
+// isNew reports whether there are previous CRDs, and none of them has p.
+func (b *builder) isNew(p tree.Pointer) bool {
+	previous := b.roots[:len(b.roots)-1]
+	return len(previous) > 0 && !slices.ContainsFunc(previous, func(root shape.Schema) bool { return shape.Declares(root, p) })
+}
+
 // schemasAt returns what each CRD says of p, if it gives a type.
 func (b *builder) schemasAt(p tree.Pointer) []shape.Schema {
 	var found []shape.Schema

@@ -1,0 +1,236 @@
+package patches
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/crlift/crlift/schemas"
+)
+
+// widgetCRDWith returns the widget's CRD with pairs of old and new text replaced.
+func widgetCRDWith(pairs ...string) *schemas.CRD {
+	text := string(must(os.ReadFile("testdata/widget.yaml")))
+	for pair := range slices.Chunk(pairs, 2) {
+		if !strings.Contains(text, pair[0]) {
+			panic("the CRD has no " + pair[0])
+		}
+		text = strings.Replace(text, pair[0], pair[1], 1)
+	}
+	return must(schemas.LoadCRDs([]byte(text)))[0]
+}
+
+func summary(findings Findings) string {
+	var parts []string
+	for _, f := range findings {
+		parts = append(parts, fmt.Sprintf("%s[%s]", f.Severity, f.Code))
+	}
+	return strings.Join(parts, " ")
+}
+
+// entries gives each body the range <2.0.0.
+func entries(bodies ...string) string {
+	return `patches: [{semverRange: "<2.0.0", ` + strings.Join(bodies, `}, {semverRange: "<2.0.0", `) + `}]`
+}
+
+func TestCheck(t *testing.T) {
+	const size, extra = "size: {type: integer}", "\n              "
+	withCount := []string{size, size + extra + "count: {type: integer}"}
+	renameCount := entries(`rename: {from: /spec/count, to: /spec/size}`)
+	for _, tc := range []struct {
+		name, spec, want string
+		// crd and previous are edits of the widget's CRD.
+		crd, previous []string
+	}{
+		{name: "the design's entries", spec: entries(
+			`jsonPatch: [{op: test, path: /spec/timeout, value: 150}, {op: replace, path: /spec/timeout, value: 20}]`)},
+		{name: "the rest of the language", spec: `patches: [` + renameSize + `,` + idleToMs + `,` + refuseLegacy + `]`},
+		{name: "a guarded move of an optional field", want: "warning[optional-field]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/debug, value: true}, {op: move, from: /spec/min, path: /spec/max}]`)},
+		{name: "an unguarded move of an optional field", want: "error[entry-fails]",
+			spec: entries(`jsonPatch: [{op: move, from: /spec/min, path: /spec/max}]`)},
+		{name: "a condition that reads an optional field", want: "warning[optional-field]",
+			spec: entries(`forEach: /spec/listeners/*, when: self.idleSeconds > 5, jsonPatch: [{op: replace, path: /idleSeconds, value: 5}]`)},
+		{name: "an optional parent behind a guard", want: "warning[optional-field]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/mode, value: fast}, {op: add, path: /spec/scale/limit, value: 1}]`)},
+		{name: "an invalid value behind a guard", want: "error[invalid-result]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/auth/type, value: legacy}, {op: replace, path: /spec/auth/type, value: saml}]`)},
+		{name: "an invalid value behind several conditions", want: "error[invalid-result]",
+			spec: entries(`when: 'has(object.spec.min) && object.spec.min > 7 && !has(object.spec.auth) && "x" in object.spec.?tags.orValue([])', jsonPatch: [{op: add, path: /spec/retries, value: 101}]`)},
+		{name: "a required field removed behind a guard", want: "error[invalid-result]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/auth/type, value: legacy}, {op: remove, path: /spec/auth/type}]`)},
+		{name: "a rule across fields", want: "error[invalid-result]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/max, value: 1}, {op: add, path: /spec/min, value: 2}]`)},
+		{name: "an immutable field", want: "error[invalid-result]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/id, value: a}, {op: replace, path: /spec/id, value: b}]`)},
+		{name: "a duplicate in a list map", want: "error[invalid-result] warning[not-idempotent]",
+			spec: entries(`forEach: /spec/listeners/0, jsonPatch: [{op: copy, from: "", path: ""}]`)},
+		{name: "a rename onto another type", want: "error[invalid-result]", spec: entries(`rename: {from: /spec/size, to: /spec/note}`)},
+		{name: "a rename onto an enum", want: "warning[may-fail]", spec: entries(`rename: {from: /spec/note, to: /spec/mode}`)},
+		{name: "a rename into a parent with a required field", want: "warning[may-fail]", spec: entries(`rename: {from: /spec/note, to: /spec/auth/issuer}`)},
+		{name: "a rename into a new parent with a required field", want: "error[invalid-result]", spec: entries(`rename: {from: /spec/note, to: /spec/login/issuer}`),
+			previous: []string{}, crd: []string{size, size + extra + "login: {type: object, required: [type], properties: {type: {type: string}, issuer: {type: string}}}"}},
+		{name: "renames that are valid together", want: "warning[may-fail]", crd: []string{size, size + extra + "login: {type: string, enum: [oidc]}"},
+			spec: entries(`rename: {from: /spec/note, to: /spec/auth/issuer}`, `rename: {from: /spec/login, to: /spec/auth/type}`)},
+		{name: "a computed value of the wrong type", want: "error[invalid-result]",
+			spec: entries(`when: has(object.spec.size), jsonPatch: [{op: add, path: /spec/note, valueFrom: object.spec.size * 2}]`)},
+		{name: "CEL that mixes types", want: "error[entry-fails]",
+			spec: entries(`when: has(object.spec.ratio), jsonPatch: [{op: add, path: /spec/size, valueFrom: object.spec.ratio * 2}]`)},
+		{name: "CEL that fails on some values", want: "warning[may-fail]",
+			spec: entries(`when: has(object.spec.id), jsonPatch: [{op: add, path: /spec/size, valueFrom: int(object.spec.id)}]`)},
+		{name: "a computed object that would be pruned", want: "error[pruned-write]",
+			spec: entries(`when: has(object.spec.size), jsonPatch: [{op: add, path: /spec/scale, valueFrom: '{"count": object.spec.size}'}]`)},
+		{name: "entries that collide behind a guard", want: "error[entry-fails] warning[optional-field]", spec: entries(
+			`jsonPatch: [{op: remove, path: /spec/size}], jsonPatchApplyOptions: {allowMissingPathOnRemove: true}`,
+			`jsonPatch: [{op: test, path: /spec/debug, value: true}, {op: replace, path: /spec/size, value: 1}]`)},
+		{name: "entries that collide from one version only", want: "error[entry-fails]", spec: `patches: [
+			{semverRange: "<=1.5.0", jsonPatch: [{op: remove, path: /spec/timeout}]},
+			{semverRange: ">=1.5.0 <2.0.0", jsonPatch: [{op: replace, path: /spec/timeout, value: 1}]}]`},
+		{name: "entries whose ranges keep them apart", spec: `patches: [
+			{semverRange: "<1.5.0", jsonPatch: [{op: remove, path: /spec/timeout}]},
+			{semverRange: ">=1.5.0 <2.0.0", jsonPatch: [{op: replace, path: /spec/timeout, value: 1}]}]`},
+		{name: "an entry that builds on an earlier one", spec: entries(
+			`when: '!has(object.spec.scale)', jsonPatch: [{op: add, path: /spec/scale, value: {}}]`, `jsonPatch: [{op: add, path: /spec/scale/limit, value: 2}]`)},
+		{name: "a later entry that puts things right", spec: entries(
+			`jsonPatch: [{op: add, path: /spec/auth, value: {}}]`, `jsonPatch: [{op: add, path: /spec/auth/type, value: oidc}]`)},
+		{name: "doubling", want: "warning[not-idempotent]", spec: `patches: [` + doubleRetries + `]`},
+		{name: "doubling on every write", want: "error[not-idempotent]",
+			spec: entries(`everyWrite: true, jsonPatch: [{op: replace, path: /spec/timeout, valueFrom: object.spec.timeout * 2}]`)},
+		{name: "everyWrite that fails on its result", want: "warning[optional-field] error[not-idempotent]",
+			spec: entries(`everyWrite: true, jsonPatch: [{op: test, path: /spec/debug, value: true}, {op: remove, path: /spec/size}]`)},
+		{name: "renames in the wrong order", want: "error[not-idempotent]",
+			spec: entries(`rename: {from: /spec/min, to: /spec/max}`, `rename: {from: /spec/size, to: /spec/min}`)},
+		{name: "a silenced warning", spec: entries(`jsonPatch: [{op: replace, path: /spec/timeout, valueFrom: object.spec.timeout * 2}], ignoreWarnings: [{code: not-idempotent, reason: units}]`)},
+		{name: "an error cannot be silenced", want: "error[unknown-path]",
+			spec: entries(`jsonPatch: [{op: add, path: /spec/timeuot, value: 1}], ignoreWarnings: [{code: unknown-path, reason: please}]`)},
+		{name: "a guard that defaults make impossible", want: "warning[never-acts]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/scale, value: {limit: 1}}, {op: remove, path: /spec/scale}]`)},
+		{name: "an example makes an entry act", spec: `examples: [{name: x, from: 1.0.0, before: {id: abab}, refusedBy: x}], ` +
+			entries(`name: x, when: 'object.spec.?id.orValue("").matches("^(ab){2}$")', refuse: "no"`)},
+		{name: "fields in macros", want: "error[unknown-path] error[unknown-path]",
+			spec: entries(`when: 'object.spec.listeners.filter(l, l.tsl).exists(l, has(l.idle))', refuse: "no"`)},
+		{name: "metadata can be read", spec: entries(`when: 'object.metadata.?labels[?"example.com/old"].hasValue()', refuse: "no"`)},
+		{name: "self without forEach", want: "error[unknown-path]", spec: entries(`when: has(self.size), refuse: "no"`)},
+		{name: "a wildcard without forEach", want: "error[bad-path]", spec: entries(`jsonPatch: [{op: remove, path: /spec/listeners/*/tls}]`)},
+		{name: "all faults at once", want: "error[unknown-key] error[unknown-path] error[bad-cel] error[invalid-result]", spec: entries(
+			`refuse: "no", whne: x`, `rename: {from: /spec/sise, to: /spec/min}`, `when: "1 +", refuse: "no"`, `jsonPatch: [{op: add, path: /spec/mode, value: x}]`)},
+
+		{name: "a dropped field that is read", previous: withCount, spec: renameCount, want: "error[dropped-read]"},
+		{name: "a dropped field that is bridged", previous: withCount, spec: `droppedFields: [/spec/count], ` + renameCount},
+		{name: "a bridged field of unknown type", spec: `droppedFields: [/spec/count], ` + renameCount},
+		{name: "a bridged field in a list", spec: `droppedFields: [/spec/listeners/*/idle], ` + entries(
+			`forEach: /spec/listeners/*, when: has(self.idle), jsonPatch: [{op: add, path: /idleMs, valueFrom: self.idle * 1000}, {op: remove, path: /idle}]`)},
+		{name: "a bridged field that stays", previous: withCount, want: "warning[breaking-change] error[pruned-write]",
+			spec: `droppedFields: [/spec/count], ` + entries(`when: has(object.spec.count), jsonPatch: [{op: copy, from: /spec/count, path: /spec/size}]`)},
+		{name: "a bridged field that never was", previous: []string{}, spec: `droppedFields: [/spec/count]`, want: "error[unknown-path]"},
+		{name: "a dropped field with no entry", previous: withCount, spec: `patches: []`, want: "warning[breaking-change]"},
+		{name: "a field dropped on purpose", previous: withCount,
+			spec: entries(`jsonPatch: [{op: remove, path: /spec/count}], jsonPatchApplyOptions: {allowMissingPathOnRemove: true}`)},
+		{name: "each kind of breaking change", spec: `patches: []`, want: strings.Repeat(" warning[breaking-change]", 4)[1:],
+			previous: []string{size, "size: {type: string}", "[fast, safe]", "[fast, safe, slow]", "maximum: 100", "maximum: 200", "required: [type]", ""}},
+		{name: "a retyped field that is converted", previous: []string{size, "size: {type: string, pattern: '^[0-9]+$'}"},
+			spec: entries(`when: has(object.spec.size) && type(object.spec.size) == string, jsonPatch: [{op: replace, path: /spec/size, valueFrom: int(object.spec.size)}]`)},
+		{name: "a narrowed enum that is covered", previous: []string{"[fast, safe]", "[fast, safe, slow]"},
+			spec: entries(`jsonPatch: [{op: test, path: /spec/mode, value: slow}, {op: replace, path: /spec/mode, value: safe}]`)},
+		{name: "a narrowed enum that is half covered", previous: []string{"[fast, safe]", "[fast, safe, slow, lazy]"}, want: "warning[breaking-change]",
+			spec: entries(`jsonPatch: [{op: test, path: /spec/mode, value: slow}, {op: replace, path: /spec/mode, value: safe}]`)},
+		{name: "no valid default CR", want: "warning[default-cr]", spec: entries(`jsonPatch: [{op: add, path: /spec/size, value: 1}]`),
+			crd: []string{"default: {}", "required: [id]", "self == oldSelf", `"self != self"`}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			var opts Options
+			if tc.previous != nil {
+				opts.PreviousCRDs = []*schemas.CRD{widgetCRDWith(tc.previous...)}
+			}
+			_, findings := Check(patchSet(`version: 2.0.0, `+tc.spec), opts, widgetCRDWith(tc.crd...))
+			got, want := strings.Fields(summary(findings)), strings.Fields(tc.want)
+			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+				t.Errorf("want %s, got:\n%v", tc.want, findings)
+			}
+		})
+	}
+}
+
+func TestAFindingSaysWhereWhatAndHow(t *testing.T) {
+	const file = `apiVersion: crlift.dev/v1alpha1
+kind: PatchSet
+metadata: {name: widgets.example.com}
+spec:
+  version: 2.0.0
+  patches:
+  - name: new-default-timeout
+    semverRange: "<2.0.0"
+    jsonPatch:
+    - {op: replace, path: /spec/timeuot, value: 20}
+`
+	const want = `patches.yaml:10:27: error[unknown-path]: /spec/timeuot is not a field of Widget v1
+  in entry "new-default-timeout"; the API server would drop this value without a warning
+  did you mean /spec/timeout?`
+	for _, saved := range []string{file, "\uFEFF" + strings.ReplaceAll(file, "\n", "\r\n"), file + "---\n# nothing\n"} {
+		if _, findings := Check([]byte(saved), Options{Filename: "patches.yaml"}, widgetCRD()); findings.Error() != want {
+			t.Errorf("got\n%v\nwant\n%s", findings, want)
+		}
+	}
+}
+
+func TestVersionsAsPeopleWriteThem(t *testing.T) {
+	for written, want := range map[string]string{`v1.2.0`: "1.2.0", `1.2`: "1.2.0", `"1.10"`: "1.10.0", `1.10`: "1.10.0", `2`: "2.0.0", `2.0`: "2.0.0"} {
+		if got := loadSet(t, `version: `+written).Version(); got != want {
+			t.Errorf("%s is read as %s", written, got)
+		}
+	}
+	// What kubectl makes of an unquoted 1.10.
+	const sent = `{"apiVersion": "crlift.dev/v1alpha1", "kind": "PatchSet", "metadata": {"name": "w"}, "spec": {"version": "2.0.0", "minVersion": 1.1}}`
+	if _, findings := Check([]byte(sent), Options{}); summary(findings) != "error[unquoted-version]" {
+		t.Errorf("got %v", findings)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for limit, file := range map[string][]byte{
+		"1 MiB":        patchSet(`version: 2.0.0` + strings.Repeat(" ", maxFileSize)),
+		"5000 entries": patchSet(`version: 2.0.0, ` + entries(slices.Repeat([]string{`refuse: x`}, 5001)...)),
+		"200 levels":   patchSet(`version: ` + strings.Repeat("[", 201) + strings.Repeat("]", 201)),
+		"3 MiB":        patchSet(`version: 2.0.0, ` + entries(`jsonPatch: [{op: add, path: /spec/extra, value: {a: {}}}, `+doubling(30)+`]`)),
+	} {
+		if _, findings := Check(file, Options{}, widgetCRD()); summary(findings) != "error[limit]" || !strings.Contains(findings.Error(), limit) {
+			t.Errorf("%s: got %.500v", limit, findings)
+		}
+	}
+}
+
+func TestAGivenDefaultCRMustFitTheCRD(t *testing.T) {
+	file := patchSet(`version: 2.0.0, ` + entries(`jsonPatch: [{op: replace, path: /spec/size, value: 2}]`))
+	for spec, want := range map[string]string{`size: 1`: "warning[optional-field]", `count: 1`: "error[default-cr]", `mode: odd`: "error[default-cr]"} {
+		if _, findings := Check(file, Options{DefaultCR: manifest("", spec)}, widgetCRD()); summary(findings) != want {
+			t.Errorf("%s: want %s, got %v", spec, want, findings)
+		}
+	}
+}
+
+func FuzzCheck(f *testing.F) {
+	f.Add(patchSet(`version: 2.0.0, minVersion: 1.0, droppedFields: [/spec/a/*/b], ` + allEntries))
+	f.Add(patchSet(`version: 2.0.0, examples: [{name: a, from: 1, before: {size: 1}, after: {}}], ` + entries(`forEach: /spec/ports/*, jsonPatch: [{op: move, from: /name, path: /label}, {op: test, path: "", value: {}}]`)))
+	f.Add([]byte(`{"hcoCRPatchList": [{"semverRange": ">=1.x || !1.2.0", "jsonPatch": [{"op": "add", "path": "/spec/tags/-", "value": null}]}],
+		"objectsToBeRemoved": [{"semverRange": "<2", "groupVersionKind": {"version": "apps/v1", "kind": "Job"}, "objectKey": {"name": "a"}}]}`))
+	stored := widget("1.0.0", oldSpec+`, tags: [a], ports: {a: {name: b}}, extra: {a: [null]}`)
+	f.Fuzz(func(t *testing.T, file []byte) {
+		set, findings := Check(file, Options{To: "2.0.0"}, widgetCRD())
+		for _, finding := range findings {
+			if finding.Line < 1 || finding.Column < 1 || finding.Fix == "" {
+				t.Errorf("an incomplete finding: %#v", finding)
+			}
+		}
+		if set == nil && !findings.HasErrors() {
+			t.Error("no set, and no error")
+		} else if set != nil {
+			set.Trigger()
+			set.MigrateManifest(stored, "")
+			if result := set.Migrate(stored); result.Err != nil && result.Changed {
+				t.Errorf("a failed migration changed the object: %v", result.Err)
+			}
+		}
+	})
+}

@@ -1,0 +1,200 @@
+package patches
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/crlift/crlift/internal/testenv"
+	"github.com/crlift/crlift/patches/internal/edit"
+	"github.com/crlift/crlift/patches/internal/tree"
+)
+
+func TestMain(m *testing.M) {
+	// Flags on the command line are parsed later, and override these.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// fieldValues holds values for each field: valid ones first, as many as it says, then invalid ones.
+var fieldValues = []struct {
+	name   string
+	valid  int
+	values []string
+}{
+	{"timeout", 3, []string{`5`, `10`, `null`, `0`, `"5"`}},
+	{"retries", 2, []string{`3`, `60`, `101`, `1.5`}},
+	{"min", 2, []string{`1`, `9007199254740993`}},
+	{"max", 2, []string{`2`, `9007199254740992`}},
+	{"ratio", 2, []string{`2`, `0.5`, `true`}},
+	{"mode", 2, []string{`fast`, `safe`, `odd`}},
+	{"note", 2, []string{`text`, `null`}},
+	{"id", 2, []string{`a`, `b`}},
+	{"size", 2, []string{`1`, `3`}},
+	{"scale", 3, []string{`{}`, `{replicas: 3}`, `{limit: 2}`, `{count: 1}`}},
+	{"auth", 2, []string{`{type: oidc}`, `{type: legacy, issuer: x}`, `{}`}},
+	{"tags", 2, []string{`[]`, `[a, b]`, `[null]`}},
+	{"ports", 2, []string{`{"80": {name: a}}`, `{a: {}, b: {name: b, label: c}}`}},
+	{"listeners", 3, []string{`[{name: a, idleSeconds: 1}]`, `[{name: b}, {name: a, idleMs: 5, tls: false}]`, `[]`, `[{name: a}, {name: a}]`}},
+	{"extra", 2, []string{`{a: [null, {b: 1}]}`, `{}`}},
+}
+
+func drawSpec(t *rapid.T, onlyValid bool) string {
+	var fields []string
+	for _, f := range fieldValues {
+		values := f.values
+		if onlyValid || rapid.IntRange(0, 9).Draw(t, "valid") < 9 {
+			values = values[:f.valid]
+		}
+		if rapid.Bool().Draw(t, "has "+f.name) && (f.name != "min" || !onlyValid) {
+			fields = append(fields, f.name+": "+rapid.SampledFrom(values).Draw(t, f.name))
+		}
+	}
+	return strings.Join(fields, ", ")
+}
+
+func drawEntries(t *rapid.T) string {
+	entry := rapid.Custom(func(t *rapid.T) string {
+		f := fieldValues[rapid.IntRange(0, len(fieldValues)-1).Draw(t, "field")]
+		other := fieldValues[rapid.IntRange(0, len(fieldValues)-1).Draw(t, "other")]
+		operation := func(format string, args ...any) string {
+			return `{semverRange: "<2.0.0", when: has(object.spec.` + f.name + `), jsonPatch: [` + fmt.Sprintf(format, args...) + `]}`
+		}
+		return rapid.SampledFrom([]string{
+			operation(`{op: add, path: /spec/%s, valueFrom: '%s'}`, other.name, celLiteral(rapid.SampledFrom(other.values).Draw(t, "value"))),
+			operation(`{op: remove, path: /spec/%s}`, f.name),
+			operation(`{op: move, from: /spec/%s, path: /spec/%s}`, f.name, other.name),
+			`{semverRange: "<2.0.0", forEach: /spec/ports/*, rename: {from: /name, to: /label, ifBothSet: KeepOld}}`,
+			strings.Replace(doubleRetries, "name: retries, ", "", 1),
+			strings.Replace(renameSize, "name: size, ", "", 1),
+			strings.Replace(idleToMs, "name: idle, ", "", 1),
+		}).Draw(t, "entry")
+	})
+	return `patches: [` + strings.Join(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries"), ", ") + `]`
+}
+
+// celLiteral hides a value from the static check, so that the engine has to judge it.
+func celLiteral(text string) string {
+	var spell func(value any) string
+	spell = func(value any) string {
+		var parts []string
+		switch v := value.(type) {
+		case map[string]any:
+			for key, item := range v {
+				parts = append(parts, tree.JSON(key)+": "+spell(item))
+			}
+			return "dyn({" + strings.Join(parts, ", ") + "})"
+		case []any:
+			for _, item := range v {
+				parts = append(parts, spell(item))
+			}
+			return "dyn([" + strings.Join(parts, ", ") + "])"
+		}
+		return "dyn(" + tree.JSON(value) + ")"
+	}
+	return spell(parse("[" + text + "]").([]any)[0])
+}
+
+// The server gets the entries' raw output, and must store or refuse it as the engine foretold.
+func TestTheEngineAgreesWithTheAPIServer(t *testing.T) {
+	cluster := must(testenv.Start(func(env *envtest.Environment) { env.CRDDirectoryPaths = []string{"testdata/widget.yaml"} }))
+	t.Cleanup(func() { _ = cluster.Stop() })
+	widgets := must(dynamic.NewForConfig(cluster.Config)).Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "widgets"}).Namespace("default")
+	ctx, version, outcomes := t.Context(), must(widgetCRD().Version("v1")), map[string]int{}
+
+	rapid.Check(t, func(rt *rapid.T) {
+		set, written := loadSet(t, `version: 2.0.0, `+drawEntries(rt)), manifest("1.0.0", drawSpec(rt, false))
+		written["metadata"].(map[string]any)["name"] = fmt.Sprint("w", outcomes["all"])
+		outcomes["all"]++
+		stored, err := widgets.Create(ctx, &unstructured.Unstructured{Object: tree.CopyObject(written)}, metav1.CreateOptions{})
+		predicted, _ := set.asRead(written)
+		if errs := version.Validate(predicted, nil); (err != nil) != (len(errs) > 0) {
+			rt.Fatalf("create: the server says %v, the engine %v", err, errs)
+		} else if err != nil {
+			outcomes["create refused"]++
+			return
+		}
+		if !tree.Equal(stored.Object["spec"], predicted["spec"]) {
+			rt.Fatalf("create:\n%s", specDiff(stored.Object["spec"], predicted["spec"]))
+		}
+
+		raw := set.newRun(tree.CopyObject(stored.Object), "1.0.0")
+		if raw.applyAll(set.entries) != nil {
+			return
+		}
+		result := set.Migrate(stored.Object)
+		// Strict, because the engine refuses what the server would prune.
+		updated, err := widgets.Update(ctx, &unstructured.Unstructured{Object: raw.doc.Root}, metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
+		switch {
+		case (err != nil) != (result.Err != nil), err != nil && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err):
+			rt.Fatalf("update: the server says %v, the engine %v", err, result.Err)
+		case err != nil:
+			outcomes["update refused"]++
+		case !tree.Equal(updated.Object["spec"], result.Object["spec"]):
+			rt.Fatalf("update:\n%s", specDiff(updated.Object["spec"], result.Object["spec"]))
+		default:
+			outcomes["stored"]++
+		}
+	})
+	if min(outcomes["create refused"], outcomes["update refused"], outcomes["stored"]) < 10 {
+		t.Errorf("too few of one outcome to mean much: %v", outcomes)
+	}
+}
+
+func TestMigrationsCanBeTakenBackAndRepeated(t *testing.T) {
+	older := loadSet(t, `version: 1.0.0, onDowngrade: Restore`)
+	rapid.Check(t, func(rt *rapid.T) {
+		set, findings := Check(patchSet(`version: 2.0.0, `+drawEntries(rt)), Options{}, widgetCRD())
+		if strings.Contains(summary(findings), "error[not-idempotent]") {
+			return
+		}
+		// Entries that fail on some objects still have to be right on the others.
+		set.invalid = nil
+		written := manifest("1.0.0", drawSpec(rt, true))
+		stored, _ := set.asRead(written)
+		result := admit(rt, set, Write{Object: stored, Stored: stored})
+		if result.Err != nil {
+			return
+		}
+		if restored := older.Migrate(result.Object); !tree.Equal(restored.Object, stored) || len(restored.Warnings) > 0 {
+			rt.Fatalf("rollback: %v %v\n%s", restored.Err, restored.Warnings, specDiff(stored, restored.Object))
+		}
+		if minimal, _ := set.asRead(set.MigrateManifest(written, "").Manifest); !tree.Equal(minimal["spec"], result.Object["spec"]) {
+			rt.Fatalf("manifest:\n%s", specDiff(result.Object["spec"], minimal["spec"]))
+		}
+		// Any write, with any stamp, settles in one pass; admit checks that.
+		for _, old := range []map[string]any{stored, result.Object} {
+			other, _ := set.asRead(manifest(rapid.SampledFrom([]string{"", "0.5.0", "1.5.0", "2.0.0"}).Draw(rt, "stamp"), drawSpec(rt, true)))
+			admit(rt, set, Write{Object: other, Stored: old})
+		}
+	})
+}
+
+func TestRewindTakesBackAnyOperations(t *testing.T) {
+	path := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "0", "1", "-"}), 1, 3), func(steps []string) tree.Pointer { return steps })
+	rapid.Check(t, func(rt *rapid.T) {
+		original := parse(`{a: [1, {b: [2]}, [3]], b: {a: null, "0": {}}}`).(map[string]any)
+		doc := edit.New(tree.CopyObject(original), nil)
+		for range rapid.IntRange(1, 8).Draw(rt, "operations") {
+			op := rapid.SampledFrom([]edit.Op{edit.Add, edit.Remove, edit.Replace, edit.Move, edit.Copy}).Draw(rt, "op")
+			_, _ = doc.Apply(edit.Operation{Op: op, Path: path.Draw(rt, "path"), From: path.Draw(rt, "from"), Value: []any{"x"}}, edit.Options{EnsurePathExistsOnAdd: true})
+		}
+		if doc.Rewind(0); !tree.Equal(doc.Root, original) {
+			rt.Fatalf("got %s", tree.JSON(doc.Root))
+		}
+	})
+}
