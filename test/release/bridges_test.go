@@ -63,6 +63,17 @@ func TestTheBridgeStaysWhileObjectsNeedIt(t *testing.T) {
 	}
 }
 
+func TestABridgeInAReleaseOfHelm3(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.helmInstall("app", w.publish("app", "1.0.0", files{"templates/gadgets.yaml": sized}), nil, false)
+	w.applySoon(gadget("v1", "one", "{size: 3}"))
+	w.publish("app", "2.0.0", files{"templates/gadgets.yaml": replicated, "templates/patches.yaml": gadgetPatches("2.0.0", renameSize)})
+	w.upgrade("2.0.0", chartPhase("$HTTP", "2.0.0", "")).succeeds()
+	w.wantFinal(replicated)
+	w.want("$NS.example.com/v1 Gadget one", "spec", "{replicas: 3}")
+}
+
 func TestAnImpossibleBridgeFailsBeforeAnyChange(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

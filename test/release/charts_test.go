@@ -76,9 +76,12 @@ func TestTheValuesOfAFailedAttemptAreForgotten(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.publish("app", "1.0.0", files{"values.yaml": "good: default", "templates/all.yaml": settings})
-	for _, version := range []string{"1.0.0", "2.0.0"} {
-		w.upgrade(version, chartPhase("$HTTP", "1.0.0", `namespace: $NS-new, values: {"not a key": bad}`)).fails("not a key")
-		w.upgrade(version, chartPhase("$HTTP", "1.0.0", "namespace: $NS-new")).succeeds()
+	// The repository's server is also a registry, without TLS.
+	plain := strings.Replace(w.http.URL, "http", "oci", 1) + "/charts"
+	for i, more := range []string{"namespace: $NS-new", "namespace: $NS-new, plainHTTP: true"} {
+		version := fmt.Sprintf("1.%d.0", i)
+		w.upgrade(version, chartPhase(plain, "1.0.0", more+`, values: {"not a key": bad}`)).fails("not a key")
+		w.upgrade(version, chartPhase(plain, "1.0.0", more)).succeeds()
 	}
 	w.ns += "-new"
 	w.want("v1 ConfigMap settings", "data", "{good: default}")

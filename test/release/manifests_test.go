@@ -96,4 +96,10 @@ func TestLeftoversAreGuarded(t *testing.T) {
 	if w.get("v1 ConfigMap moved").GetUID() != moved {
 		t.Error("the object that moved to another step was replaced")
 	}
+
+	must(t, cluster.Client.Delete(t.Context(), w.get("$NS.example.com/v1 Gadget users")))
+	w.patch("v1 Namespace $NS-data", `metadata: {labels: {crlift.dev/keep: "true"}}`)
+	w.upgrade("2.0.1", phasesOf("new")).succeeds()
+	w.want(theRelease, "status.leftovers", "null")
+	w.want("v1 Namespace $NS-data", "status.phase", "Active")
 }

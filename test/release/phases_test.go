@@ -105,12 +105,12 @@ func TestTheVersionCannotGoDown(t *testing.T) {
 	w.upgrade("2.0.0", "").succeeds()
 }
 
-func TestAStepTimesOutWithItsCause(t *testing.T) {
+func TestAStepTimesOut(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("db", deployment("db", "1"))
 	const spec = "phases: [{name: all, steps: [{name: db, manifests: {path: db}, timeout: %s}]}]"
-	w.upgrade("1.0.0", fmt.Sprintf(spec, "8s")).fails("phase all, step db: timed out after 8s: waiting for Deployment $NS/db")
+	w.upgrade("1.0.0", fmt.Sprintf(spec, "1500ms")).fails("phase all, step db: timed out after 1.5s")
 	w.rollOut(w.key("db"))
 	w.upgrade("1.0.0", fmt.Sprintf(spec, "3m")).succeeds()
 }

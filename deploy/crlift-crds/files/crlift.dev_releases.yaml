@@ -151,7 +151,7 @@ spec:
                                 type: string
                               plainHTTP:
                                 description: PlainHTTP reaches an OCI registry without
-                                  TLS.
+                                  TLS. One on loopback does not need it.
                                 type: boolean
                               releaseName:
                                 description: ReleaseName defaults to the chart's name.
@@ -219,7 +219,7 @@ spec:
                           timeout:
                             description: Timeout bounds the step, waiting included.
                               The default is 10m.
-                            pattern: ^([0-9]{1,5}(ms|s|m|h)){1,4}$
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
                             type: string
                         required:
                         - name
@@ -249,6 +249,7 @@ spec:
                         type: string
                       plainHTTP:
                         description: PlainHTTP reaches an OCI registry without TLS.
+                          One on loopback does not need it.
                         type: boolean
                       releaseName:
                         description: ReleaseName defaults to the chart's name.
@@ -290,6 +291,7 @@ spec:
                         type: string
                       plainHTTP:
                         description: PlainHTTP reaches an OCI registry without TLS.
+                          One on loopback does not need it.
                         type: boolean
                       releaseName:
                         description: ReleaseName defaults to the chart's name.
@@ -322,7 +324,7 @@ spec:
                   timeout:
                     description: Timeout bounds each of the two upgrades. The default
                       is 10m.
-                    pattern: ^([0-9]{1,5}(ms|s|m|h)){1,4}$
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
                     type: string
                 required:
                 - chart

@@ -74,7 +74,7 @@ type Self struct {
 	// Timeout bounds each of the two upgrades. The default is 10m.
 	//
 	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(ms|s|m|h)){1,4}$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
@@ -115,7 +115,7 @@ type Step struct {
 	// Timeout bounds the step, waiting included. The default is 10m.
 	//
 	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(ms|s|m|h)){1,4}$`
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
@@ -172,7 +172,7 @@ type Chart struct {
 	// +optional
 	SecretName string `json:"secretName,omitempty"`
 
-	// PlainHTTP reaches an OCI registry without TLS.
+	// PlainHTTP reaches an OCI registry without TLS. One on loopback does not need it.
 	//
 	// +optional
 	PlainHTTP bool `json:"plainHTTP,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -84,10 +85,21 @@ func (s *source) pull(reference string, plainHTTP bool) (Archive, error) {
 		return nil, err
 	}
 	result, err := client.Pull(reference)
-	if err != nil {
+	switch {
+	case err == nil:
+		return result.Chart.Data, nil
+	case plainHTTP || !errors.Is(err, http.ErrSchemeMismatch):
 		return nil, err
+	case onLoopback(reference):
+		// As with Docker: nobody can listen in on this connection.
+		return s.pull(reference, true)
 	}
-	return result.Chart.Data, nil
+	return nil, errors.New("the registry does not speak TLS; set plainHTTP: true to use it all the same")
+}
+
+func onLoopback(reference string) bool {
+	location, err := url.Parse(reference)
+	return err == nil && (location.Hostname() == "localhost" || net.ParseIP(location.Hostname()).IsLoopback())
 }
 
 // download reads the index itself, since Helm's reader needs a cache on disk and

@@ -62,7 +62,11 @@ func (r *run) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
 }
 
 func (s step) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
-	crds, err := s.definitions(ctx)
+	var crds []*unstructured.Unstructured
+	err := persist(ctx, s.note, func() (err error) {
+		crds, err = s.definitions(ctx)
+		return err
+	})
 	if err != nil {
 		return err
 	}

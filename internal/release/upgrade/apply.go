@@ -11,7 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,7 +70,7 @@ func (b *Bundle) write(ctx context.Context, c client.Client) (rel *v1alpha1.Rele
 			if rel.DeletionTimestamp != nil {
 				return fmt.Errorf("the Release %s is being deleted", rel.Name)
 			}
-			again := release.Failed(release.Verdict(rel)) && equality.Semantic.DeepEqual(rel.Spec, b.Release.Spec)
+			again := !rel.Status.Running && (release.Failed(release.Verdict(rel)) || len(rel.Status.Leftovers) > 0)
 			rel.Labels, rel.Annotations = labels.Merge(rel.Labels, b.Release.Labels), labels.Merge(rel.Annotations, b.Release.Annotations)
 			if again {
 				rel.Annotations[v1alpha1.RetryAnnotation] = time.Now().UTC().Format(time.RFC3339Nano)

@@ -1,0 +1,42 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func TestPersistGivesUpByTheKindOfError(t *testing.T) {
+	const limit = time.Hour
+	for name, test := range map[string]struct {
+		err   error
+		after time.Duration
+	}{
+		"the server is down":  {syscall.ECONNREFUSED, limit},
+		"a webhook is down":   {apierrors.NewInternalError(errors.New("failed calling webhook")), limit},
+		"a field is misspelt": {apierrors.NewInternalError(errors.New("failed to create typed patch object")), refusalGrace},
+		"a right is missing":  {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New("no")), refusalGrace},
+		"a kind is unknown":   {&meta.NoKindMatchError{}, kindGrace},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			start, reports := time.Now(), 0
+			err := persist(ctx, func(context.Context, string) { reports++ }, func() error { return test.err })
+			if took := time.Since(start); took < test.after || took > test.after+longestPause || reports != 1 {
+				t.Errorf("%s: gave up after %v and %d reports, want %v and one", name, took, reports, test.after)
+			}
+			if err == nil || !strings.HasSuffix(err.Error(), test.err.Error()) {
+				t.Errorf("%s: the error %q lacks the cause", name, err)
+			}
+		})
+	}
+}
