@@ -1,0 +1,64 @@
+package patches
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/crlift/crlift/schemas"
+)
+
+var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
+
+func readText(path string) string { return string(must(os.ReadFile(path))) }
+
+func TestTheReferenceExamplePasses(t *testing.T) {
+	for _, page := range []string{"../docs/patches.md", "../README.md"} {
+		set, findings := Check([]byte(yamlBlock.FindStringSubmatch(readText(page))[1]), Options{Filename: page}, widgetCRD())
+		if len(findings) > 0 || len(set.entries) == 0 {
+			t.Errorf("%s:\n%v", page, findings)
+		}
+	}
+}
+
+// Each example ends with the finding that it must give, as a comment.
+func TestEveryCodeIsDocumented(t *testing.T) {
+	page := readText("../docs/findings.md")
+	for _, constant := range regexp.MustCompile(`code = "(.*)"`).FindAllStringSubmatch(readText("codes.go"), -1) {
+		t.Run(constant[1], func(t *testing.T) {
+			_, section, ok := strings.Cut(page, "\n### "+constant[1]+"\n")
+			section, _, _ = strings.Cut(section, "\n### ")
+			block := yamlBlock.FindStringSubmatch(section)
+			if c := code(constant[1]); ok && (c == codeDefaultCR || c == codeIncomplete) {
+				return // their cause is not in the file
+			} else if block == nil {
+				t.Fatal("no example")
+			}
+			var opts Options
+			if strings.HasPrefix(block[1], "# With the previous CRD") {
+				opts.PreviousCRDs = []*schemas.CRD{widgetCRDWith("size: {", "count: {type: integer}\n              size: {")}
+			}
+			file := "apiVersion: crlift.dev/v1alpha1\nkind: PatchSet\nmetadata: {name: widgets.example.com}\nspec:\n  version: 2.0.0\n  " + strings.ReplaceAll(block[1], "\n", "\n  ")
+			_, findings := Check([]byte(file), opts, widgetCRD())
+			for _, f := range findings {
+				headline, _, _ := strings.Cut(f.Message, "\n")
+				if f.Code == constant[1] && strings.HasSuffix(block[1], fmt.Sprintf("\n# %s[%s]: %s\n", f.Severity, f.Code, headline)) {
+					return
+				}
+			}
+			t.Errorf("the example gives:\n%v", findings)
+		})
+	}
+}
+
+func TestALongHistoryIsSampled(t *testing.T) {
+	var items []string
+	for i := range 400 {
+		items = append(items, fmt.Sprintf(`{semverRange: "<=1.%d.0", jsonPatch: [{op: test, path: /spec/extra/f%[1]d, value: 1}, {op: remove, path: /spec/extra/f%[1]d}]}`, i))
+	}
+	if _, findings := Check(patchSet(`version: 2.0.0, patches: [`+strings.Join(items, ",")+`]`), Options{}, widgetCRD()); summary(findings) != "warning[incomplete]" {
+		t.Errorf("got %v", findings)
+	}
+}
