@@ -14,6 +14,9 @@ const (
 // errReported ends a verb with exit code 1 after it has printed the reason itself.
 var errReported = errors.New("failed")
 
+// errReportedUnreadable does the same with exit code 2.
+var errReportedUnreadable = errors.New("unreadable")
+
 // usageError ends a verb with exit code 2.
 type usageError struct{ error }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -110,7 +111,7 @@ func (o *migrateOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	switch {
 	case m.unreadable:
-		return usagef("a file could not be read")
+		return errReportedUnreadable
 	case m.failed, o.diff && m.changed > 0:
 		return errReported
 	case m.objects == 0:
@@ -170,6 +171,9 @@ func (m *migration) read(file manifestPath) *migrate.Result {
 }
 
 func (m *migration) rewrite(path string, file *manifest.File) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("-w can rewrite only regular files")
+	}
 	data, err := file.Bytes()
 	if err != nil {
 		return err

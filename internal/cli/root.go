@@ -72,6 +72,8 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		return exitOK
 	case errors.Is(err, errReported):
 		return exitFailed
+	case errors.Is(err, errReportedUnreadable):
+		return exitUsage
 	case !started:
 		cmd.PrintErrf("crlift: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		return exitUsage

@@ -67,8 +67,7 @@ func (e *editor) newBlockEntry(s slot, margin string) string {
 		e.carry(origin)
 		switch {
 		case origin.parent.flow() && (!origin.collection() || len(origin.entries) > 0 && size(s.want) > 0):
-			text := strings.TrimLeft(e.revise(origin, s.want, s.path), " \t")
-			return indicator + " " + reindent(text, e.margin(origin.begin), margin) + e.comment(origin)
+			return indicator + " " + e.relocated(s, margin) + e.comment(origin)
 		case origin.parent.flow(), origin.block() && s.item != (origin.parent.kind == yaml.SequenceNode):
 			return indicator + e.newBlockValue(s, margin, e.comment(origin))
 		}

@@ -95,7 +95,7 @@ func (e *editor) newFlowEntry(s slot, in layout) (en flowEntry) {
 		}
 		switch {
 		case origin.parent.flow():
-			return text + reindent(strings.TrimLeft(e.revise(origin, s.want, s.path), " \t"), e.margin(origin.begin), in.margin)
+			return text + e.relocated(s, in.margin)
 		case equal(origin.value, s.want) && e.fitsFlow(origin.node):
 			return text + strings.TrimLeft(e.cut(origin.open, origin.end), " \t")
 		}
@@ -108,6 +108,16 @@ func (e *editor) newFlowEntry(s slot, in layout) (en flowEntry) {
 	comments, text := e.commented(in.margin, write)
 	en.text, en.lead = text, comments+"\n"+in.margin
 	return en
+}
+
+// relocated returns the value of a slot whose origin is between brackets, for a line at margin.
+func (e *editor) relocated(s slot, margin string) string {
+	text := strings.TrimLeft(e.revise(s.origin, s.want, s.path), " \t")
+	if !strings.Contains(text, "\n") {
+		// Finding the old margin is slow in a file that is one long line.
+		return text
+	}
+	return reindent(text, e.margin(s.origin.begin), margin)
 }
 
 // fitsFlow reports whether the text of a block's value means the same between brackets.

@@ -17,7 +17,7 @@ import (
 // without a group cannot be another operator's, so it counts as a slip.
 func (m Migrator) owns(obj map[string]any) bool {
 	gvk := m.Set.GroupVersionKind()
-	if obj["kind"] != gvk.Kind {
+	if kind, _ := obj["kind"].(string); !strings.EqualFold(strings.TrimSpace(kind), gvk.Kind) {
 		return false
 	}
 	apiVersion, _ := obj["apiVersion"].(string)
@@ -29,10 +29,12 @@ func (m Migrator) owns(obj map[string]any) bool {
 // screen looks for reasons not to hand obj to the patches. It reports whether
 // obj is fine as it is.
 func (m Migrator) screen(obj map[string]any) (leave bool, err error) {
-	want := m.Set.GroupVersionKind().GroupVersion().String()
+	want, kind := m.Set.GroupVersionKind().ToAPIVersionAndKind()
 	apiVersion, _ := obj["apiVersion"].(string)
 	current := m.Set.Current(&unstructured.Unstructured{Object: obj})
 	switch {
+	case obj["kind"] != kind:
+		return false, fmt.Errorf("its kind is %q; Kubernetes knows it only as %s", obj["kind"], kind)
 	case apiVersion == "":
 		return false, fmt.Errorf("it has no apiVersion; the patches are written for %s", want)
 	case apiVersion != want && !current:
