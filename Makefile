@@ -34,6 +34,11 @@ verify:
 test: $(ASSETS)
 	go test -timeout 60m ./...
 
+.PHONY: demo
+demo: $(ASSETS)
+	@echo "The first build takes a few minutes."
+	go run ./test/example/demo
+
 lint: $(TOOLS)/bin/golangci-lint
 	golangci-lint run ./...
 
