@@ -102,7 +102,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case err != nil:
 		condition, syncErr = notMigrated(v1alpha1.ReasonSyncError, err.Error()), err
 	default:
-		t := r.ensure(req, view, migration).latest()
+		t := r.ensure(ps, view).latest()
 		if t != nil && t.listed {
 			migration = t.migration(view.Set.Version())
 		}
@@ -123,8 +123,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconcile.Result{}, syncErr
 }
 
-// ensure returns the sweeper of a view. A new one takes over the warnings of its version.
-func (r *reconciler) ensure(req reconcile.Request, view *catalog.View, reported *v1alpha1.Migration) *sweeper {
+// ensure returns the sweeper of a view. A new one takes over what the status says of its version.
+func (r *reconciler) ensure(ps *v1alpha1.PatchSet, view *catalog.View) *sweeper {
+	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(ps)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old, ok := r.running[req.Name]; ok {
@@ -137,8 +138,9 @@ func (r *reconciler) ensure(req reconcile.Request, view *catalog.View, reported 
 		view: view, metadata: r.metadata.Resource(view.Resource()), objects: r.objects.Resource(view.Resource()),
 		register: r.register, changed: func() { r.queue.Add(req) }, ledger: newLedger(view.Set.Current),
 	}
-	if reported != nil {
-		s.warnings = slices.Clone(reported.Warnings)
+	if reported := ps.Status.Migration; reported != nil && reported.Version == view.Set.Version() {
+		last := ps.Condition(v1alpha1.ConditionMigrated)
+		s.warnings, s.resumed = slices.Clone(reported.Warnings), last != nil && last.Reason == v1alpha1.ReasonObjectsFailed
 	}
 	ctx, stop := context.WithCancel(log.IntoContext(r.term, log.Log.WithName("sweep").WithValues("patchset", req.Name, "version", view.Set.Version())))
 	r.running[req.Name] = running{s, stop}

@@ -47,8 +47,10 @@ type sweeper struct {
 	changed func()
 
 	// The rest belongs to run's goroutine, but for tally.
-	ledger    *ledger
-	listed    bool
+	ledger *ledger
+	listed bool
+	// resumed means that the status names failures which we have yet to look at ourselves.
+	resumed   bool
 	warnings  []v1alpha1.Report
 	nextRetry time.Time
 	retryWait time.Duration

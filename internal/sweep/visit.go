@@ -37,12 +37,18 @@ func (s *sweeper) visitDue(ctx context.Context) bool {
 	}
 	retrying := time.Now().After(s.nextRetry)
 	due := s.ledger.due(retrying)
-	if s.ledger.counts[pending] > 0 {
-		s.publish(nil)
+	// A restart that finds the same failures must not report a new migration.
+	resumed := s.resumed
+	s.resumed = false
+	progress := func() {
+		if s.ledger.counts[migrated] > 0 || s.ledger.counts[pending] > 0 && !resumed {
+			s.publish(nil)
+		}
 	}
+	progress()
 	refused := make([]bool, len(due))
 	for i, key := range due {
-		refused[i] = s.ledger.records[key].state == failed
+		refused[i] = resumed || s.ledger.records[key].state == failed
 	}
 	outcomes := make(chan outcome, Concurrency)
 	go func() {
@@ -56,7 +62,7 @@ func (s *sweeper) visitDue(ctx context.Context) bool {
 		}
 		s.note(ctx, o)
 		if time.Since(reported) > reportInterval {
-			s.publish(nil)
+			progress()
 			reported = time.Now()
 		}
 	}

@@ -164,3 +164,22 @@ func TestObjectThatSlipsPastTheWebhookIsSwept(t *testing.T) {
 	f.await("True")
 	f.expect("w", "2.0.0", `{count: 2}`)
 }
+
+func TestRestartWritesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.create("good", "", `{count: 1}`)
+	f.create("stuck", "", `{auth: legacy}`)
+	f.set(v2, v1alpha1.ReasonObjectsFailed)
+
+	alone(t)
+	before := f.await(v1alpha1.ReasonObjectsFailed)
+	r := cluster.Serve(t)
+	testenv.Eventually(t, func() error {
+		if r.Metric("crlift_objects", f.name, `state="failed"`) != 1 {
+			return errors.New("the new leader has not reported")
+		}
+		return nil
+	})
+	expectEqual(t, "the PatchSet", f.await(v1alpha1.ReasonObjectsFailed), before)
+	expectEqual(t, "calls", r.Metric("crlift_admissions_total", f.name), 0)
+}

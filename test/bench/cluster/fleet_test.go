@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -33,15 +34,17 @@ var objects = flag.Int("objects", 2000, "objects in a sweep; the run for scale h
 // entries is how many fields a migration changes, each from 1 to 2.
 const entries = 8
 
-func start(b *testing.B) *harness.Cluster {
+// start returns a cluster, and a function that stops it before the benchmark ends.
+func start(b *testing.B) (*harness.Cluster, func()) {
 	c, err := harness.Start(func(env *envtest.Environment) {
 		env.ControlPlane.GetAPIServer().Configure().
 			Append("feature-gates", "MutatingAdmissionPolicy=true").
 			Append("runtime-config", "admissionregistration.k8s.io/v1beta1=true")
 	})
 	must(b, err)
-	b.Cleanup(func() { must(b, c.Stop()) })
-	return c
+	stop := sync.OnceFunc(func() { must(b, c.Stop()) })
+	b.Cleanup(stop)
+	return c, stop
 }
 
 // fleet is a CRD of its own with objects at version 1.0.0.
@@ -123,8 +126,9 @@ func (f *fleet) patchSet(spec string) string {
 // upgrade times crlift from the write of a new PatchSet, with its check, to Migrated.
 func (f *fleet) upgrade() time.Duration {
 	f.Apply(f, f.patchSet("version: 1.0.0"))
-	f.Await(f, f.name, v1alpha1.ConditionReady, "True")
-	events, err := f.Client.Watch(f.Context(), &v1alpha1.PatchSetList{}, client.MatchingFields{"metadata.name": f.name})
+	ready := f.Await(f, f.name, v1alpha1.ConditionReady, "True")
+	events, err := f.Client.Watch(f.Context(), &v1alpha1.PatchSetList{}, client.MatchingFields{"metadata.name": f.name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: ready.ResourceVersion}})
 	must(f, err)
 	defer events.Stop()
 
@@ -133,7 +137,9 @@ func (f *fleet) upgrade() time.Duration {
 		`{op: test, path: /spec/field%d, value: 1}, {op: replace, path: /spec/field%d, value: 2}]}`)+"]"))
 	for event := range events.ResultChan() {
 		ps, ok := event.Object.(*v1alpha1.PatchSet)
-		if !ok || ps.Generation < 2 {
+		if !ok {
+			f.Fatalf("watching the PatchSet: %v", event.Object)
+		} else if ps.Generation == ready.Generation {
 			continue
 		}
 		if c := ps.Condition(v1alpha1.ConditionMigrated); c != nil && c.Status == metav1.ConditionTrue {

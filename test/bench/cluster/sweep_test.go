@@ -21,7 +21,7 @@ import (
 // that makes the same changes, and of a client that makes them through a webhook
 // that does nothing. Ratios above 1 favour crlift.
 func BenchmarkSweep(b *testing.B) {
-	c := start(b)
+	c, _ := start(b)
 	replica := c.Serve(b)
 	sides := []struct {
 		name string
@@ -105,13 +105,13 @@ func BenchmarkSweepScale(b *testing.B) {
 	var seconds, peaks [2][]float64
 	for b.Loop() {
 		for i, size := range []int{*objects, 10 * *objects} {
-			c := start(b)
+			c, stop := start(b)
 			f, replica := newFleet(b, c, size), c.Serve(b)
 			seconds[i] = append(seconds[i], f.upgrade().Seconds())
 			peaks[i] = append(peaks[i], peakMiB(b, replica))
 			must(b, replica.Stop())
 			f.verify()
-			must(b, c.Stop())
+			stop()
 		}
 	}
 	b.ReportMetric(0, "ns/op")

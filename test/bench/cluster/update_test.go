@@ -14,7 +14,7 @@ import (
 // that of a CRD that has no webhook. The set has a rename, so the API server
 // evaluates a trigger as well as the stamp.
 func BenchmarkUpdateCurrent(b *testing.B) {
-	c := start(b)
+	c, _ := start(b)
 	replica := c.Serve(b)
 	guarded, plain := newFleet(b, c, 1), newFleet(b, c, 1)
 	c.Apply(b, guarded.patchSet(`version: 1.0.0, patches: [{name: rename, semverRange: "<1.0.0", rename: {from: /spec/size, to: /spec/replicas}}]`))
