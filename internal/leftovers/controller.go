@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -39,6 +40,7 @@ type reconciler struct {
 	inEffect InEffect
 	// reader has no cache: a deletion must not rest on a stale PatchSet.
 	reader client.Reader
+	cache  client.Reader
 	// connect returns a client that has yet to discover the API. An upgrade moves
 	// kinds to other versions, and under a remembered one their objects seem absent.
 	connect func() (client.Client, error)
@@ -58,6 +60,7 @@ func Setup(mgr manager.Manager, inEffect InEffect) error {
 		Complete(&reconciler{
 			inEffect: inEffect,
 			reader:   mgr.GetAPIReader(),
+			cache:    mgr.GetCache(),
 			connect: func() (client.Client, error) {
 				return client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient()})
 			},
@@ -88,7 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if writeErr := r.writer.Apply(ctx, ps, result.status()); writeErr != nil {
 		return reconcile.Result{}, errors.Join(err, writeErr)
 	}
-	r.recordOutcome(ps, result)
+	r.recordOutcome(ctx, ps, result, changes)
 
 	switch result.pruned.Reason {
 	case v1alpha1.ReasonWaitingForGate:
@@ -122,6 +125,24 @@ func (r *reconciler) sync(ctx context.Context, ps *v1alpha1.PatchSet) (outcome, 
 	if err != nil {
 		return result, nil, err
 	}
-	changes := prune.Pruner{Client: c, Spare: Spare(set)}.Prune(ctx, targets)
+	spare, overtaken := Spare(set), false
+	changes := prune.Pruner{Client: c, Spare: func(obj *metav1.PartialObjectMetadata) string {
+		if overtaken = overtaken || r.overtaken(ctx, ps); overtaken {
+			return "the PatchSet has changed"
+		}
+		return spare(obj)
+	}}.Prune(ctx, targets)
+	if overtaken {
+		changes = changes.With(prune.Deleted)
+		result.pruning.Deleted += int32(len(changes))
+		return result.waiting(v1alpha1.ReasonPending, "the PatchSet changed during pruning"), changes, nil
+	}
 	return result.after(ps, changes), changes, nil
+}
+
+// overtaken lets a suspension, a rollback or the set's deletion stop a pass that is under way.
+func (r *reconciler) overtaken(ctx context.Context, ps *v1alpha1.PatchSet) bool {
+	var now v1alpha1.PatchSet
+	err := r.cache.Get(ctx, client.ObjectKeyFromObject(ps), &now, client.UnsafeDisableDeepCopy)
+	return err != nil || now.UID != ps.UID || now.Generation > ps.Generation
 }

@@ -2,6 +2,7 @@ package leftovers
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -30,7 +31,14 @@ func (r *reconciler) recordChanges(ctx context.Context, ps *v1alpha1.PatchSet, c
 }
 
 // recordOutcome reports what is new, so that a retry that fails alike writes nothing.
-func (r *reconciler) recordOutcome(ps *v1alpha1.PatchSet, result outcome) {
+func (r *reconciler) recordOutcome(ctx context.Context, ps *v1alpha1.PatchSet, result outcome, changes prune.Changes) {
+	if ps.Status.Pruning == nil || !reflect.DeepEqual(*ps.Status.Pruning, result.pruning) {
+		for _, change := range changes {
+			if change.Action != prune.Deleted && change.Action != prune.Absent {
+				log.FromContext(ctx).Info("Did not delete a leftover", "object", change.Object.String(), "outcome", change.Action, "reason", change.Reason)
+			}
+		}
+	}
 	for _, failure := range result.pruning.Failures {
 		if ps.Status.Pruning == nil || !slices.Contains(ps.Status.Pruning.Failures, failure) {
 			ref := prune.Ref{Kind: failure.Kind, Namespace: failure.Namespace, Name: failure.Name}

@@ -141,7 +141,7 @@ PatchSet widgets.example.com 2.0.0: Failed
 
   NOT MIGRATED  REASON
   shop/old      two [2Jlines
-  and 1 more; crlift plan names them all
+  and 1 more; the log of crlift serve names them all
 `
 	if diff := cmp.Diff(want, o.Text()); diff != "" {
 		t.Error(diff)

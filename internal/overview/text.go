@@ -118,6 +118,6 @@ func (p *page) reports(title string, reports []v1alpha1.Report, total int) {
 	}
 	p.table([]string{title, "REASON"}, rows)
 	if more := total - len(reports); more > 0 {
-		p.linef("and %d more; crlift plan names them all", more)
+		p.linef("and %d more; the log of crlift serve names them all", more)
 	}
 }

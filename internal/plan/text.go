@@ -8,8 +8,11 @@ import (
 	"github.com/crlift/crlift/internal/status"
 )
 
-// maxNamed bounds the objects named for one diff or warning. Failures are all named.
-const maxNamed = 5
+const (
+	// maxNamed bounds the objects named for one diff or warning. Failures are all named.
+	maxNamed = 5
+	maxValue = 1000
+)
 
 // Text lays the plan out for people.
 func (p *Plan) Text() string {
@@ -40,10 +43,10 @@ func (p *Plan) Text() string {
 		}
 		for _, edit := range diff.Edits {
 			if edit.Before != nil {
-				printf("  - %s: %s", edit.Path, edit.Before)
+				printf("  - %s: %s", edit.Path, shortened(edit.Before))
 			}
 			if edit.After != nil {
-				printf("  + %s: %s", edit.Path, edit.After)
+				printf("  + %s: %s", edit.Path, shortened(edit.After))
 			}
 		}
 	}
@@ -85,6 +88,13 @@ func (p *Plan) Text() string {
 	section("Objects: %d to migrate, %d current, %d paused, %d failing. Leftovers: %d to delete, %d failing.",
 		migrated, p.Current, len(p.Paused), failed, len(deleted), len(stuck))
 	return out.String()
+}
+
+func shortened(value []byte) string {
+	if len(value) <= maxValue {
+		return string(value)
+	}
+	return fmt.Sprintf("%s… (%d bytes; -o json has them all)", strings.ToValidUTF8(string(value[:maxValue]), ""), len(value))
 }
 
 func count(objects []string) string {
