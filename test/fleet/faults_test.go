@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/plan"
 	"github.com/crlift/crlift/internal/server"
+	"github.com/crlift/crlift/internal/sweep"
 	"github.com/crlift/crlift/internal/testenv"
 	"github.com/crlift/crlift/test/harness"
 )
@@ -37,15 +39,14 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 		default:
 		}
 	}
-	p.paging = sync.OnceFunc(func() {
-		if err := compactEtcd(t.Context()); err != nil {
-			t.Error(err)
-		}
-	})
+	p.once(t, func(r *http.Request) bool {
+		return r.URL.Query().Has("continue") && strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata")
+	}, func() error { return compactEtcd(t.Context()) })
 	p.allow(0)
 	replica := cluster.Serve(t, "--kubeconfig", p.kubeconfig)
 	stopWriting := f.keepWriting(objects, contested)
 	f.apply("2.0.0", toMilliseconds, removeAgent)
+	watching := startCrlift(t, "", "status", f.set, "--wait")
 
 	for range kills {
 		p.pass(t, 80)
@@ -55,7 +56,7 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	p.pass(t, 80)
 	apiServer := cluster.ControlPlane.APIServer
 	must(t, apiServer.Stop())
-	p.allow(2 * 16) // these meet no server
+	p.allow(2 * sweep.Concurrency) // these meet no server
 	must(t, apiServer.Start())
 	testenv.Eventually(t, func() error {
 		return cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: f.namespace, Name: nameOf(0)}, f.object(""))
@@ -69,6 +70,9 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	ps := f.ready()
 	acknowledged := stopWriting()
 	f.migratedOnce(objects)
+	if out, code := watching(); code != 0 || !strings.Contains(out, "1000 of 1000") {
+		t.Errorf("status --wait exits with %d and prints:\n%s", code, out)
+	}
 	writes := 0
 	for _, obj := range f.list() {
 		for _, note := range acknowledged[obj.Name] {
@@ -149,6 +153,32 @@ func compactEtcd(ctx context.Context) error {
 		return fmt.Errorf("compacting etcd: %s", response.Status)
 	}
 	return nil
+}
+
+func TestPlanOutlastsAnExpiredToken(t *testing.T) {
+	const objects = 250
+	f := newFleet(t, "Page")
+	f.populate(objects)
+	p := newProxy(t, "")
+	// The first list only finds the versions; the second is the long one.
+	lists := 0
+	p.once(t, func(r *http.Request) (second bool) {
+		p.locked(func() {
+			if strings.HasSuffix(r.URL.Path, "/pages") && !r.URL.Query().Has("continue") {
+				lists++
+			}
+			second = lists == 2 && r.URL.Query().Has("continue")
+		})
+		return second
+	}, func() error { return compactEtcd(t.Context()) })
+
+	out, code := crlift(t, f.file("2.0.0", toMilliseconds), "plan", "--patches", "-", "-o", "json", "--kubeconfig", p.kubeconfig)
+	got := decode[plan.Plan](t, out)
+	p.locked(func() {
+		if code != 0 || got.Total != objects || len(got.Diffs) != objects || p.expired != 1 {
+			t.Errorf("exit code %d, %d objects, %d diffs, %d expired tokens", code, got.Total, len(got.Diffs), p.expired)
+		}
+	})
 }
 
 func TestTheOtherReplicaFinishes(t *testing.T) {

@@ -66,18 +66,26 @@ func must(t testing.TB, err error) {
 // crlift runs the binary and returns its standard output and exit code.
 func crlift(t *testing.T, stdin string, args ...string) (string, int) {
 	t.Helper()
+	return startCrlift(t, stdin, args...)()
+}
+
+func startCrlift(t *testing.T, stdin string, args ...string) (wait func() (string, int)) {
+	t.Helper()
 	binary, err := harness.Binary("crlift")
 	must(t, err)
-	var stderr bytes.Buffer
+	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-		must(t, err)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	must(t, cmd.Start())
+	return func() (string, int) {
+		t.Helper()
+		if err := cmd.Wait(); !errors.As(err, new(*exec.ExitError)) {
+			must(t, err)
+		}
+		t.Logf("crlift %s: %s", strings.Join(args, " "), &stderr)
+		return stdout.String(), cmd.ProcessState.ExitCode()
 	}
-	t.Logf("crlift %s: %s", strings.Join(args, " "), &stderr)
-	return string(out), cmd.ProcessState.ExitCode()
 }
 
 // fleet is a CRD for one test, with a namespace of the same name as its plural.

@@ -29,8 +29,8 @@ type proxy struct {
 
 	// patching, if set, sees the name of each object that the sweep is about to patch.
 	patching func(name string)
-	// paging, if set, sees each request of the sweep for a later page of its list.
-	paging func()
+	// inspect, if set, sees each request before it is passed on.
+	inspect func(*http.Request)
 
 	mu sync.Mutex
 	// allowance is how many more patches pass; all do if it is negative.
@@ -78,6 +78,20 @@ func newProxy(t *testing.T, user string) *proxy {
 	return p
 }
 
+// once runs do before the first request that matches.
+func (p *proxy) once(t *testing.T, matches func(*http.Request) bool, do func() error) {
+	var first sync.Once
+	p.inspect = func(r *http.Request) {
+		if matches(r) {
+			first.Do(func() {
+				if err := do(); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
 func (p *proxy) locked(do func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -89,13 +103,10 @@ func (p *proxy) admit(r *http.Request) bool {
 	if r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/leases") {
 		p.locked(func() { p.writes = append(p.writes, r.Method+" "+r.URL.Path) })
 	}
-	if !strings.HasPrefix(r.URL.Path, "/apis/example.com/") {
-		return true
+	if p.inspect != nil {
+		p.inspect(r)
 	}
-	if r.URL.Query().Has("continue") && strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata") && p.paging != nil {
-		p.paging()
-	}
-	if r.Method != http.MethodPatch {
+	if r.Method != http.MethodPatch || !strings.HasPrefix(r.URL.Path, "/apis/example.com/") {
 		return true
 	}
 	// The server notices that a client is gone only once the body is read.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -44,6 +45,34 @@ func TestAForbiddenDeletionIsNamedAndRetried(t *testing.T) {
 	if pruning := f.ready().Status.Pruning; f.hasConfigMap("agent") || pruning.Deleted != 1 || pruning.Failed != 0 {
 		t.Errorf("with the permission: %+v", pruning)
 	}
+}
+
+func TestStatusShowsWhatItsUserMaySee(t *testing.T) {
+	kubeconfig := newProxy(t, "tenant").kubeconfig
+	if out, code := crlift(t, "", "status", "--kubeconfig", kubeconfig); code != 1 || out != "" {
+		t.Errorf("without any right it exits with %d and prints:\n%s", code, out)
+	}
+	cluster.Apply(t, `apiVersion: crlift.dev/v1alpha1
+kind: Release
+metadata: {namespace: default, name: tenant}
+spec: {version: 1.0.0, serviceAccountName: upgrader}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {namespace: default, name: tenant}
+rules: [{apiGroups: [crlift.dev], resources: [releases], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {namespace: default, name: tenant}
+subjects: [{kind: User, name: tenant}]
+roleRef: {kind: Role, name: tenant}`)
+	testenv.Eventually(t, func() error {
+		if out, code := crlift(t, "", "status", "--kubeconfig", kubeconfig); code != 0 || !strings.HasPrefix(out, "Release default/tenant 1.0.0") {
+			return fmt.Errorf("it exits with %d and prints:\n%s", code, out)
+		}
+		return nil
+	})
 }
 
 func TestCrliftLendsNobodyItsRights(t *testing.T) {

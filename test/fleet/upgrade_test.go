@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,10 @@ func TestOneRefusedObjectHoldsBackPruning(t *testing.T) {
 	f.awaitEvents("MigrationStarted:", "MigrationFailed: holdouts/o0041", "Migrated:",
 		"LeftoverDeleted: deleted ConfigMap holdouts/agent", "Pruned: leftovers of 1.0.0: 1 deleted")
 
+	if out, err := cluster.Kubectl("", "events", "--for", "patchset/"+f.set); err != nil || !strings.Contains(out, "LeftoverDeleted") {
+		t.Errorf("kubectl events: %v\n%s", err, out)
+	}
+
 	for _, entry := range ps.ManagedFields {
 		fields := entry.FieldsV1.GetRawString()
 		prunes := strings.Contains(fields, "Pruned") || strings.Contains(fields, "f:pruning")
@@ -73,6 +78,49 @@ func TestOneRefusedObjectHoldsBackPruning(t *testing.T) {
 		if prunes != (entry.Manager == "crlift-prune") || prunes && other {
 			t.Errorf("%s owns %s", entry.Manager, fields)
 		}
+	}
+}
+
+func TestSuspendStopsPruningMidway(t *testing.T) {
+	f := newFleet(t, "Brake")
+	f.populate(1)
+	f.configMap("agent")
+	f.configMap("second")
+	suspend := func(value bool) {
+		_, err := cluster.Kubectl("", "patch", "patchset", f.set, "--type", "merge", "-p", fmt.Sprintf(`{"spec":{"suspend":%t}}`, value))
+		must(t, err)
+	}
+	deleting, proceed := make(chan struct{}), make(chan struct{})
+	p := newProxy(t, "")
+	p.once(t, func(r *http.Request) bool {
+		return r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/agent")
+	}, func() error {
+		close(deleting)
+		select {
+		case <-proceed:
+		case <-t.Context().Done():
+		}
+		return nil
+	})
+	cluster.Serve(t, "--kubeconfig", p.kubeconfig)
+	f.apply("2.0.0", toMilliseconds, removeAgent, `
+  - {semverRange: "<2.0.0", groupVersionKind: {version: v1, kind: ConfigMap}, objectKey: {namespace: NAMESPACE, name: second}}`)
+	select {
+	case <-deleting:
+	case <-time.After(testenv.Patience):
+		t.Fatal("pruning did not start")
+	}
+	suspend(true)
+	f.await(v1alpha1.ConditionValid, "True")
+	close(proceed)
+	f.await(v1alpha1.ConditionPruned, v1alpha1.ReasonSuspended)
+	if f.hasConfigMap("agent") || !f.hasConfigMap("second") {
+		t.Fatal("pruning did not stop after the deletion that was in flight")
+	}
+
+	suspend(false)
+	if pruning := f.ready().Status.Pruning; pruning.Deleted != 2 || f.hasConfigMap("second") {
+		t.Errorf("after resuming: %+v", pruning)
 	}
 }
 
