@@ -1,7 +1,6 @@
 package release_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -36,10 +35,10 @@ func TestTheBridgeStaysWhileObjectsNeedIt(t *testing.T) {
 				w.publish("app", version, files{place + "/gadgets.yaml": crd, "templates/rest.yaml": configMap("rest", "")})
 				return chartPhase("$HTTP", version, "")
 			}
-			w.upgrade("1.0.0", ship("1.0.0", gadgets(version("v1", true, oldSpec)))).succeeds()
+			w.upgrade("1.0.0", ship("1.0.0", gadgets(version("v1", oldSpec)))).succeeds()
 			w.apply(gadget("v1", "sized", "{size: 3, owner: a}"), gadget("v1", "legacy", "{mode: legacy, owner: a}"), gadget("v1", "unowned", "{}"))
 
-			final := gadgets(version("v1", true, newSpec))
+			final := gadgets(version("v1", newSpec))
 			spec := ship("2.0.0", final)
 			w.upgrade("2.0.0", spec).fails("after the last phase: CRD gadgets.$NS.example.com: the bridge stays", "$NS/sized (erases /spec/size)")
 			w.want("$NS.example.com/v1 Gadget sized", "spec.size", "3")
@@ -77,11 +76,11 @@ func TestABridgeInAReleaseOfHelm3(t *testing.T) {
 func TestAnImpossibleBridgeFailsBeforeAnyChange(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.apply(gadgets(version("v1", true, "properties: {size: {type: integer}}")))
-	retyped := gadgets(version("v1", true, "properties: {size: {type: object}}"))
+	w.apply(gadgets(version("v1", "properties: {size: {type: integer}}")))
+	retyped := gadgets(version("v1", "properties: {size: {type: object}}"))
 	w.write("first", configMap("first", ""))
 	w.write("crds", retyped)
-	w.write("invalid", gadgets(version("v1", true, "x-kubernetes-validations: [{rule: self.missing > 0}]")))
+	w.write("invalid", gadgets(version("v1", "x-kubernetes-validations: [{rule: self.missing > 0}]")))
 	w.publish("app", "2.0.0", files{"templates/crd.yaml": retyped})
 	const why = "CRD gadgets.$NS.example.com cannot be bridged: in version v1, /spec/size changes from integer to object"
 
@@ -98,11 +97,11 @@ func TestAServedVersionIsRetired(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	const spec = "properties: {size: {type: integer}, colour: {type: string}}"
-	w.write("crds", gadgets(version("v1beta1", true, spec)))
+	w.write("crds", gadgets(version("v1beta1", spec)))
 	w.upgrade("1.0.0", phasesOf("crds")).succeeds()
 	w.apply(gadget("v1beta1", "one", "{size: 3, colour: red}"))
 
-	final := gadgets(version("v1", true, spec))
+	final := gadgets(version("v1", spec))
 	w.write("crds", final)
 	w.write("operator", deployment("operator", "2"))
 	run := w.upgrade("2.0.0", phasesOf("crds", "operator"))
@@ -129,11 +128,11 @@ func TestAServedVersionIsRetired(t *testing.T) {
 func TestANewStorageVersionDoesNotPruneOldObjects(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.write("crds", gadgets(version("v1beta1", true, "properties: {size: {type: integer}}")))
+	w.write("crds", gadgets(version("v1beta1", "properties: {size: {type: integer}}")))
 	w.upgrade("1.0.0", phasesOf("crds")).succeeds()
 	w.apply(gadget("v1beta1", "one", "{size: 3}"))
 
-	w.write("crds", gadgets(version("v1", true, "properties: {replicas: {type: integer}}")))
+	w.write("crds", gadgets(version("v1", "properties: {replicas: {type: integer}}")))
 	w.upgrade("2.0.0", phasesOf("crds")).fails("$NS/one (erases /spec/size)")
 	w.patch("$NS.example.com/v1 Gadget one", "spec: {replicas: 3}")
 	w.patch("$NS.example.com/v1beta1 Gadget one", "metadata: {labels: {by: old-operator}}")
@@ -148,8 +147,8 @@ func gadgetPatches(version, more string) string {
 const renameSize = `droppedFields: [/spec/size], patches: [{name: rename, semverRange: "<2.0.0", rename: {from: /spec/size, to: /spec/replicas}}]`
 
 var (
-	sized      = gadgets(version("v1", true, "properties: {size: {type: integer}}"))
-	replicated = gadgets(version("v1", true, "properties: {replicas: {type: integer}}"))
+	sized      = gadgets(version("v1", "properties: {size: {type: integer}}"))
+	replicated = gadgets(version("v1", "properties: {replicas: {type: integer}}"))
 )
 
 func TestTheFinalCRDWaitsForTheMigrationAcrossRestarts(t *testing.T) {
@@ -163,10 +162,10 @@ func TestTheFinalCRDWaitsForTheMigrationAcrossRestarts(t *testing.T) {
 	w.write("crds", replicated)
 	run := w.upgrade("2.0.0", phasesOf("crds"))
 	w.await("after the last phase: waiting for PatchSet gadgets.$NS.example.com: it is still at version 1.0.0")
-	controller.restart(t, os.Kill, func() { w.applySoon(gadgetPatches("2.0.0", renameSize)) })
+	controller.crash(t, func() { w.applySoon(gadgetPatches("2.0.0", renameSize)) })
 	w.await("not Migrated: ObjectsPaused")
 	w.want("$NS.example.com/v1 Gadget paused", "spec", "{size: 4}")
-	controller.restart(t, os.Kill, func() {
+	controller.crash(t, func() {
 		w.patch("$NS.example.com/v1 Gadget paused", "metadata: {annotations: {crlift.dev/paused: null}}")
 	})
 
@@ -195,7 +194,7 @@ func TestNothingIsMigratedWhileTheCRDLacksADroppedField(t *testing.T) {
 	w.await("not Migrated: Held")
 
 	// The value is still in etcd, and a CRD with both fields brings it back.
-	w.apply(gadgets(version("v1", true, "properties: {size: {type: integer}, replicas: {type: integer}}")))
+	w.apply(gadgets(version("v1", "properties: {size: {type: integer}, replicas: {type: integer}}")))
 	w.await("version 2.0.0 is installed")
 	w.want("$NS.example.com/v1 Gadget one", "spec", "{replicas: 3}")
 }

@@ -25,14 +25,14 @@ func TestAnUpgradeKeepsTheUsersValuesButNotOldDefaults(t *testing.T) {
 				"values.yaml":          "{image: old, size: old, colour: old, hidden: old}",
 				"templates/all.yaml":   settings,
 				"templates/stale.yaml": configMap("stale", ""),
-				"crds/gadgets.yaml":    gadgets(version("v1", true, "properties: {size: {type: integer}}")),
+				"crds/gadgets.yaml":    gadgets(version("v1", "properties: {size: {type: integer}}")),
 			})
 			w.helmInstall("app", old, map[string]any{"size": "user", "colour": "user", "hidden": nil}, helm4)
 			w.publish("app", "2.0.0", files{
 				"values.yaml":           "{image: new, size: new, colour: new, hidden: new}",
 				"templates/all.yaml":    settings,
 				"templates/gadget.yaml": gadget("v1", "builtin", "{added: 1}"),
-				"crds/gadgets.yaml":     gadgets(version("v1", true, "properties: {size: {type: integer}, added: {type: integer}}")),
+				"crds/gadgets.yaml":     gadgets(version("v1", "properties: {size: {type: integer}, added: {type: integer}}")),
 			})
 			w.upgrade("2.0.0", chartPhase("$HTTP", "2.0.0", "values: {colour: release}")).succeeds()
 			w.want("v1 ConfigMap settings", "data", "{image: new, size: user, colour: release}")
@@ -91,7 +91,7 @@ func TestTheValuesOfAFailedAttemptAreForgotten(t *testing.T) {
 func TestHelmDeletesNothingThatHoldsDataOrHasMoved(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.publish("app", "1.0.0", files{"templates/all.yaml": stream(gadgets(version("v1", true, "properties: {}")), configMap("moved", ""), configMap("stays", ""))})
+	w.publish("app", "1.0.0", files{"templates/all.yaml": stream(gadgets(version("v1", "properties: {}")), configMap("moved", ""), configMap("stays", ""))})
 	w.upgrade("1.0.0", chartPhase("$HTTP", "1.0.0", "")).succeeds()
 	w.apply(gadget("v1", "users", "{}"))
 

@@ -48,10 +48,10 @@ spec:
   versions: [` + strings.Join(versions, ", ") + "]"
 }
 
-// version returns a served version whose spec has the given keywords.
-func version(name string, storage bool, spec string) string {
-	return fmt.Sprintf(`{name: %s, served: true, storage: %t, subresources: {status: {} }, schema: {openAPIV3Schema: {type: object, properties: {
-    status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, %s } } } } }`, name, storage, spec)
+// version returns a served storage version whose spec has the given keywords.
+func version(name, spec string) string {
+	return fmt.Sprintf(`{name: %s, served: true, storage: true, subresources: {status: {} }, schema: {openAPIV3Schema: {type: object, properties: {
+    status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, %s } } } } }`, name, spec)
 }
 
 func gadget(version, name, spec string) string {

@@ -110,7 +110,7 @@ type process struct {
 	cmd             *exec.Cmd
 }
 
-func (p *process) start() error {
+func (p *process) start(args ...string) error {
 	log, err := os.OpenFile(p.log, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (p *process) start() error {
 		return err
 	}
 	p.cmd = exec.Command(binary, "--kubeconfig", p.kubeconfig, "--namespace", harness.Namespace, "--metrics-addr", "0", "--health-addr", "0")
-	p.cmd.Stderr = log
+	p.cmd.Args, p.cmd.Stderr = append(p.cmd.Args, args...), log
 	return p.cmd.Start()
 }
 
@@ -129,18 +129,14 @@ func (p *process) stop(signal os.Signal) error {
 	return errors.Join(p.cmd.Process.Signal(signal), p.cmd.Wait())
 }
 
-// restart ends the controller, calls meanwhile, and starts its successor.
-func (p *process) restart(t *testing.T, signal os.Signal, meanwhile func()) {
+// crash kills the controller, calls meanwhile, and starts its successor.
+func (p *process) crash(t *testing.T, meanwhile func()) {
 	t.Helper()
-	if err := p.stop(signal); signal != os.Kill && err != nil {
-		t.Errorf("the controller did not end cleanly: %v", err)
-	}
+	_ = p.stop(os.Kill)
 	defer func() { must(t, p.start()) }()
-	if signal == os.Kill {
-		// This spares the successor the wait for the Lease to run out.
-		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: "crlift-release"}}
-		must(t, cluster.Client.Delete(t.Context(), lease))
-	}
+	// This spares the successor the wait for the Lease to run out.
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: harness.Namespace, Name: "crlift-release"}}
+	must(t, cluster.Client.Delete(t.Context(), lease))
 	meanwhile()
 }
 

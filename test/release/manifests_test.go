@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -11,11 +12,24 @@ func TestDefinitionsGoFirst(t *testing.T) {
 	w.write("all",
 		strings.Replace(gadget("v1", "elsewhere", "{}"), "namespace: $NS", "namespace: $NS-more", 1),
 		"{apiVersion: v1, kind: List, items: [{apiVersion: $NS.example.com/v1, kind: Gadget, metadata: {name: here}, spec: {size: 9007199254740993}}]}",
-		gadgets(version("v1", true, "properties: {size: {type: integer}}")),
+		gadgets(version("v1", "properties: {size: {type: integer}}")),
 		"{apiVersion: v1, kind: Namespace, metadata: {name: $NS-more, namespace: ignored}}")
 	w.upgrade("1.0.0", phasesOf("all")).succeeds()
 	w.contains(toYAML(w.get("$NS.example.com/v1 Gadget here").Object["spec"]), "9007199254740993")
 	w.contains(toYAML(w.release().Status.Phases[0].Steps[0].Inventory), "name: elsewhere\n  namespace: $NS-more")
+}
+
+func TestTooManyObjectsAreRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	name := func(i int) string { return fmt.Sprintf("%0250d", i) }
+	var objects []string
+	for i := range 3000 {
+		objects = append(objects, configMap(`"`+name(i)+`"`, ""))
+	}
+	w.write("all", objects...)
+	w.upgrade("1.0.0", phasesOf("all")).fails("would exceed the limit of 768 KiB")
+	w.wantAbsent("v1 ConfigMap " + name(0))
 }
 
 func TestAJobIsReadyWhenComplete(t *testing.T) {
@@ -48,7 +62,7 @@ func TestExpressionsDriveAnotherController(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	const plan = "$NS.example.com/v1 Gadget plan"
-	w.write("os", gadgets(version("v1", true, "properties: {}")), gadget("v1", "plan", "{}"))
+	w.write("os", gadgets(version("v1", "properties: {}")), gadget("v1", "plan", "{}"))
 	const spec = `phases:
 - name: os
   steps: [{name: os, manifests: {path: os}, readyWhen: object.status.reached == to, failedWhen: object.status.stuck}]`
@@ -66,7 +80,7 @@ func TestLeftoversAreGuarded(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("old", configMap("stale", ""), configMap("moved", ""), configMap("marked", ""), configMap("remade", ""), configMap("shared", ""),
-		gadgets(version("v1", true, "properties: {}")), "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-data}}")
+		gadgets(version("v1", "properties: {}")), "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-data}}")
 	w.apply(inNamespace(configMap("other", "a: '{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}'")),
 		strings.Replace(releaseOf("1.0.0", "phases: [{name: a, steps: [{name: a, manifests: {configMap: other}}]}]"), "name: app", "name: other", 1))
 	w.awaitObject("v1 ConfigMap shared")

@@ -3,12 +3,15 @@ package release_test
 import (
 	"errors"
 	"fmt"
+	"os/exec"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/testenv"
+	"github.com/crlift/crlift/test/harness"
 )
 
 const theRelease = "crlift.dev/v1alpha1 Release app"
@@ -182,5 +185,20 @@ func TestUpgradeTidiesItsConfigMaps(t *testing.T) {
 	w.want("v1 ConfigMap b", "data.new", "value")
 	if err := cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(first), first); !apierrors.IsNotFound(err) {
 		t.Errorf("the ConfigMap of the earlier spec: got %v, want it gone", err)
+	}
+}
+
+func TestTheControllersExitCodes(t *testing.T) {
+	t.Parallel()
+	binary, err := harness.Binary("crlift-release")
+	must(t, err)
+	for args, want := range map[string]int{
+		"--help": 0, "--unknown": 2, "extra": 2, "--kubeconfig missing": 2,
+		"--metrics-addr 0 --health-addr 127.0.0.1:none": 1,
+	} {
+		cmd := exec.CommandContext(t.Context(), binary, append([]string{"--kubeconfig", cluster.Kubeconfig}, strings.Fields(args)...)...)
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != want {
+			t.Errorf("%s: exit code %d, want %d\n%s", args, cmd.ProcessState.ExitCode(), want, out)
+		}
 	}
 }

@@ -1,10 +1,15 @@
 package release_test
 
 import (
+	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"syscall"
 	"testing"
+
+	"github.com/crlift/crlift/internal/testenv"
 )
 
 func selfAt(version string) string {
@@ -17,12 +22,12 @@ func selfAt(version string) string {
 // publishSelf publishes stand-ins for crlift's two charts.
 func (w *world) publishSelf(chartVersion string) (crds, chart []byte) {
 	w.logIn("s3cret")
-	crds = w.publish("crlift-crds", chartVersion, files{"templates/crd.yaml": gadgets(version("v1", true, "description: "+chartVersion))})
+	crds = w.publish("crlift-crds", chartVersion, files{"templates/crd.yaml": gadgets(version("v1", "description: "+chartVersion))})
 	return crds, w.publish("crlift", chartVersion, files{"templates/controller.yaml": deployment("controller", chartVersion)})
 }
 
-func (w *world) installSelf(version string) {
-	crds, chart := w.publishSelf(version)
+func (w *world) installSelf() {
+	crds, chart := w.publishSelf("0.1.0")
 	w.helmInstall("crlift-crds", crds, nil, true)
 	w.helmInstall("crlift", chart, nil, true)
 }
@@ -30,9 +35,9 @@ func (w *world) installSelf(version string) {
 func TestAFailingCRDChartStopsEverything(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.installSelf("0.1.0")
+	w.installSelf()
 	w.publishSelf("0.2.0")
-	w.publish("crlift-crds", "0.2.0", files{"templates/crd.yaml": gadgets(version("v1", true, "properties: {size: {type: nonsense}}"))})
+	w.publish("crlift-crds", "0.2.0", files{"templates/crd.yaml": gadgets(version("v1", "properties: {size: {type: nonsense}}"))})
 	w.write("later", configMap("later", ""))
 	spec := selfAt("0.2.0") + phasesOf("later")
 
@@ -55,7 +60,7 @@ func TestAFailingCRDChartStopsEverything(t *testing.T) {
 func TestAFailingMainChartStopsEverything(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.installSelf("0.1.0")
+	w.installSelf()
 	w.publishSelf("0.2.0")
 	w.publish("crlift", "0.2.0", files{"templates/all.yaml": `{{ fail "broken on purpose" }}`})
 	w.write("later", configMap("later", ""))
@@ -74,7 +79,7 @@ func TestTheSelfPhaseChangesOnlyWhatIsInstalledAndBehind(t *testing.T) {
 	w.helmInstall("crlift-crds", crds, nil, true)
 	before := w.get(gadgetCRD).GetGeneration()
 	w.publishSelf("0.3.0")
-	w.write("bundle", gadgets(version("v1", true, "description: bundled")), configMap("rest", ""))
+	w.write("bundle", gadgets(version("v1", "description: bundled")), configMap("rest", ""))
 	later := phasesOf("bundle") + "\n- {name: again, steps: [{name: again, chart: {repository: $HTTP, name: crlift-crds, version: 0.3.0}}]}"
 	for version, self := range []string{"0.2.0", "0.1.0"} {
 		w.upgrade(fmt.Sprintf("2.%d.0", version), selfAt(self)+later).succeeds("0 upgraded, 1 already at its version, 1 skipped (not installed)")
@@ -90,7 +95,7 @@ func TestTheSelfPhaseChangesOnlyWhatIsInstalledAndBehind(t *testing.T) {
 
 func TestTheControllerIsKilledInEachPhase(t *testing.T) {
 	w := newWorld(t)
-	w.installSelf("0.1.0")
+	w.installSelf()
 	w.publishSelf("0.2.0")
 	w.write("first", configMap("first", "by: release"))
 	w.write("backup", job("backup", "tool"))
@@ -102,24 +107,24 @@ func TestTheControllerIsKilledInEachPhase(t *testing.T) {
 - {name: server, steps: [{name: server, manifests: {path: server}}]}`)
 
 	w.await("phase self, step chart: waiting for Deployment")
-	controller.restart(t, os.Kill, func() {
+	controller.crash(t, func() {
 		w.wantHistory("crlift", "deployed pending-upgrade")
 		w.rollOut(w.key("controller"))
 	})
 	w.await("phase prepare, step backup: waiting for Job")
 	backup := w.get("batch/v1 Job backup").GetUID()
-	controller.restart(t, os.Kill, func() {
+	controller.crash(t, func() {
 		// Were a finished step to run again, it would undo this.
 		w.patch("v1 ConfigMap first", "data: {by: hand}")
 		w.setStatus("batch/v1 Job backup", jobComplete)
 	})
 	w.await("phase operator, step operator: waiting for Deployment")
-	controller.restart(t, os.Kill, func() {
+	controller.crash(t, func() {
 		w.wantHistory("operator", "pending-install")
 		w.rollOut(w.key("operator"))
 	})
 	w.await("phase server, step server: waiting for Deployment")
-	controller.restart(t, os.Kill, func() { w.rollOut(w.key("server")) })
+	controller.crash(t, func() { w.rollOut(w.key("server")) })
 
 	run.succeeds("2 upgraded")
 	w.wantPhases("self=Succeeded prepare=Succeeded operator=Succeeded server=Succeeded")
@@ -132,21 +137,39 @@ func TestTheControllerIsKilledInEachPhase(t *testing.T) {
 
 func TestTheControllerIsReplacedByItsOwnUpgrade(t *testing.T) {
 	w := newWorld(t)
-	w.installSelf("0.1.0")
+	w.installSelf()
 	w.publishSelf("0.2.0")
 	run := w.upgrade("2.0.0", selfAt("0.2.0"))
 	w.await("phase self, step chart: waiting for Deployment")
-	controller.restart(t, syscall.SIGTERM, func() {
-		w.wantPhases("self=InProgress")
-		w.rollOut(w.key("controller"))
+
+	// As in a rolling update, the old pod is stopped only when the new one is ready.
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	old := controller
+	t.Cleanup(func() { _ = old.stop(os.Kill) })
+	must(t, controller.start("--health-addr", listener.Addr().String()))
+	testenv.Eventually(t, func() error {
+		response, err := http.Get("http://" + listener.Addr().String() + "/readyz")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return errors.New(response.Status)
+		}
+		return nil
 	})
+	must(t, old.stop(syscall.SIGTERM))
+	w.wantPhases("self=InProgress")
+	w.rollOut(w.key("controller"))
 	run.succeeds("2 upgraded")
 	w.wantHistory("crlift", "superseded deployed")
 }
 
 func TestARevisionThatWasNeverAppliedIsReplaced(t *testing.T) {
 	w := newWorld(t)
-	w.installSelf("0.1.0")
+	w.installSelf()
 	w.publishSelf("0.2.0")
 	w.publish("crlift", "0.2.0", files{
 		"templates/controller.yaml": deployment("controller", "0.2.0"),
@@ -159,7 +182,7 @@ spec: {containers: [{name: main, image: tool}]}
 	})
 	run := w.upgrade("2.0.0", selfAt("0.2.0"))
 	w.await("waiting for Pod $NS/hook")
-	controller.restart(t, os.Kill, func() { w.wantHistory("crlift", "deployed pending-upgrade") })
+	controller.crash(t, func() { w.wantHistory("crlift", "deployed pending-upgrade") })
 	w.awaitAndRollOut("controller")
 	run.succeeds("2 upgraded")
 	w.wantHistory("crlift", "superseded failed deployed")

@@ -14,12 +14,13 @@ type props = apiextensionsv1.JSONSchemaProps
 
 // widen changes s until it accepts and keeps every value that old does.
 func widen(path string, s, old *props) error {
-	if typeOf(s) == anyType {
+	switch {
+	case typeOf(s) == anyType:
 		old = &props{Nullable: old.Nullable, Enum: old.Enum, XValidations: old.XValidations}
-	} else if typeOf(old) == anyType {
+	case typeOf(old) == anyType:
 		*s = props{Description: s.Description, Default: s.Default, Nullable: s.Nullable || old.Nullable, XPreserveUnknownFields: new(true)}
 		return nil
-	} else if !widenType(s, old) {
+	case !widenType(s, old):
 		return fmt.Errorf("%s changes from %s to %s, and a structural schema gives a field one type; "+
 			"add a field with a new name and move the value there with a patch", cmp.Or(path, "the object"), typeOf(old), typeOf(s))
 	}

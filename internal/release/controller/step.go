@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -16,6 +17,10 @@ import (
 	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/status"
 )
+
+// maxProgress leaves room in etcd's 1.5 MiB for the spec and the nodes. A status
+// that cannot be written could not even say that the Release has failed.
+const maxProgress = 768 << 10
 
 // step is a step of a run, with its place in the progress.
 type step struct {
@@ -122,8 +127,13 @@ func (s step) claim(ctx context.Context, objects []*unstructured.Unstructured) e
 			refs.Insert(release.RefOf(obj))
 		}
 	}
+	before, leftovers := *list, s.of.progress.Leftovers
 	*list = release.Sorted(refs)
 	release.TrimLeftovers(&s.of.progress)
+	if encoded, _ := json.Marshal(s.of.progress); len(encoded) > maxProgress {
+		*list, s.of.progress.Leftovers = before, leftovers
+		return fmt.Errorf("the list of the Release's objects would exceed the limit of %d KiB; split the Release", maxProgress>>10)
+	}
 	return s.save(ctx)
 }
 
