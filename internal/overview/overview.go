@@ -130,10 +130,8 @@ func (o Overview) Empty() bool { return len(o.PatchSets)+len(o.Releases) == 0 }
 func (o Overview) State() State {
 	state := Ready
 	for _, s := range o.summaries() {
-		if s.State == Failed {
-			return Failed
-		} else if s.State == Progressing {
-			state = Progressing
+		if s.State != Ready && state != Failed {
+			state = s.State
 		}
 	}
 	return state

@@ -187,10 +187,10 @@ func TestAnIdleControllerMakesNoWrites(t *testing.T) {
   pruneAfter: [{kind: Deployment, namespace: NAMESPACE, name: server, when: 'object.metadata.labels.version == to'}]`)
 	refused.apply("2.0.0", toMilliseconds, `
   objectsToBeRemoved: [{semverRange: "<2.0.0", groupVersionKind: {version: v1, kind: Namespace}, objectKey: {name: NAMESPACE}}]`)
-	stuck.await(v1alpha1.ConditionReady, v1alpha1.ReasonObjectsFailed)
 	settled := func() []string {
 		return []string{
 			done.ready().ResourceVersion,
+			stuck.await(v1alpha1.ConditionReady, v1alpha1.ReasonObjectsFailed).ResourceVersion,
 			gated.await(v1alpha1.ConditionReady, v1alpha1.ReasonWaitingForGate).ResourceVersion,
 			refused.await(v1alpha1.ConditionReady, v1alpha1.ReasonLeftoversFailed).ResourceVersion,
 		}
