@@ -3,6 +3,7 @@ package patches
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/crlift/crlift/gen"
 	"github.com/crlift/crlift/patches/internal/edit"
@@ -66,8 +67,8 @@ func (b *builder) schemaAt(p tree.Pointer) shape.Schema {
 func (b *builder) isOptional(p tree.Pointer) bool {
 	parent, step := p.Split()
 	s := b.schemaAt(parent)
-	if s == nil {
-		return len(p) > 1
+	if s == nil || p[0] == "metadata" {
+		return len(p) > 1 && p.String() != "/metadata/name" && p.String() != "/metadata/namespace"
 	}
 	if _, hasDefault := shape.Default(shape.Field(s, step)); hasDefault && !shape.IsList(s) {
 		return false
@@ -101,6 +102,52 @@ func (b *builder) samples(s shape.Schema) []any {
 		values = []any{gen.Fill(map[string]any{"example": gen.Fill(nil, s.AdditionalProperties.Structural)}, s), values[0]}
 	}
 	return slices.DeleteFunc(values, func(value any) bool { return value == nil })
+}
+
+// extremes returns values at the edges of what s says that it allows.
+func (b *builder) extremes(s shape.Schema, depth int) []any {
+	if s == nil || depth == 0 {
+		return nil
+	}
+	var values []any
+	if rules := s.ValueValidation; rules != nil {
+		for _, allowed := range rules.Enum {
+			values = append(values, allowed.Object)
+		}
+		for _, bound := range []*float64{rules.Minimum, rules.Maximum} {
+			if bound != nil {
+				values = append(values, around(tree.Number(*bound))...)
+			}
+		}
+		for _, bound := range []*int64{rules.MinLength, rules.MaxLength} {
+			if bound != nil && *bound >= 0 && *bound < 1<<16 {
+				values = append(values, strings.Repeat("a", int(*bound)), strings.Repeat("a", int(*bound)+1))
+			}
+		}
+	}
+	inner := func(s shape.Schema) []any { return append(b.samples(s), b.extremes(s, depth-1)...) }
+	for _, name := range shape.Fields(s) {
+		for _, value := range inner(shape.Field(s, name)) {
+			values = append(values, gen.Fill(map[string]any{name: value}, s))
+		}
+	}
+	if shape.IsList(s) {
+		for _, item := range inner(s.Items) {
+			values = append(values, []any{item})
+		}
+	}
+	return values
+}
+
+// misfits returns the candidates that from allows and to does not.
+func misfits(candidates []any, from, to shape.Schema) []any {
+	var found []any
+	for _, value := range candidates {
+		if disallows(to, value) != "" && disallows(from, value) == "" && !slices.ContainsFunc(found, func(other any) bool { return tree.Equal(other, value) }) {
+			found = append(found, value)
+		}
+	}
+	return found
 }
 
 // assign makes a pattern match in doc, with the given value or with none.

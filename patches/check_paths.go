@@ -22,10 +22,15 @@ func (l *loader) checkPaths() {
 	for _, e := range s.entries {
 		for _, u := range e.uses {
 			l.checkUse(e, u)
+			for _, literal := range u.equals {
+				if _, depth := tree.Measure(literal); depth == 0 && !shape.IsList(shape.At(s.root, u.path)) {
+					l.checkTest(u.at, u.path, literal)
+				}
+			}
 		}
 		for _, op := range e.operations {
 			if p := e.absolute(op.Path); op.valueFrom == nil && op.Op == edit.Test {
-				l.checkTest(op, p)
+				l.checkTest(op.at.in("value"), p, op.Value)
 			} else if op.Value != nil {
 				l.checkValue(op, p)
 			}
@@ -42,8 +47,16 @@ func (l *loader) checkPaths() {
 	for i, p := range s.dropped {
 		if len(l.previous) > 0 && !shape.Declares(s.root, p) && l.previousWith(p) == nil {
 			l.errorf(specPlace("droppedFields").item(i), codeUnknownPath, "%s is not a field of any given CRD", p).fix("%s", nearestField(l.previous[0].Structural(), p, false))
+		} else if l.whole && !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.names(p) }) {
+			l.warnf(specPlace("droppedFields").item(i), codeUnknownPath, "no entry names %s\nnothing would take its values away, and nothing is migrated while the CRD lacks it", p).
+				fix("correct it, or take it off the list")
 		}
 	}
+}
+
+// names reports whether the entry can touch the field at p.
+func (e *entry) names(p tree.Pointer) bool {
+	return e.fn != nil || slices.ContainsFunc(e.uses, func(u use) bool { return len(u.path) > 1 && u.path.Overlaps(p) })
 }
 
 func (l *loader) kind() string {
@@ -68,8 +81,7 @@ func (s *Set) isDropped(p tree.Pointer) bool {
 func (l *loader) checkUse(e *entry, u use) {
 	root, inPrevious := l.set.root, l.previousWith(u.path) != nil
 	holder, steps := shape.Walk(root, u.path)
-	inCEL := slices.Contains([]string{"when", "valueFrom", "versionFrom"}, u.at.path[len(u.at.path)-1])
-	if own := min(len(e.forEach), len(u.path)); !inCEL && slices.Contains(u.path[own:], tree.Every) && shape.IsList(shape.At(root, u.path[:own+slices.Index(u.path[own:], tree.Every)])) {
+	if own := min(len(e.forEach), len(u.path)); !u.inCEL() && slices.Contains(u.path[own:], tree.Every) && shape.IsList(shape.At(root, u.path[:own+slices.Index(u.path[own:], tree.Every)])) {
 		l.errorf(u.at, codeBadPath, "%s has a * outside forEach", u.path).fix("put the part up to the * in forEach, and make the paths relative to it")
 		return
 	}
@@ -94,6 +106,8 @@ func (l *loader) checkUse(e *entry, u use) {
 		l.errorf(u.at, codeUnknownPath, "%s is not a field of %s\nthe API server would drop this value without a warning", u.path, l.kind()).fix("%s", fix)
 	case u.role == roleRemove:
 		l.errorf(u.at, codeUnknownPath, "%s is not a field of %s\nthe remove would fail on every object", u.path, l.kind()).fix("%s", fix)
+	case strings.HasPrefix(fix, "did you mean"):
+		l.errorf(u.at, codeUnknownPath, "%s is not a field of %s\nno stored object has it", u.path, l.kind()).fix("%s", fix)
 	default:
 		if len(l.previous) == 0 {
 			fix += "\nif the CRD has dropped it, keep it for one more release, or list it in droppedFields and upgrade with a Release"
@@ -126,6 +140,8 @@ func nearestField(root shape.Schema, p tree.Pointer, relative bool) string {
 		return fmt.Sprintf("did you mean %s?", p[:steps].Join(name).Join(p[steps+1:]...))
 	case shape.IsList(holder):
 		return fmt.Sprintf("%s is a list; give an index, or use forEach", p[:steps])
+	case len(fields) == 0 && steps > 0 && len(shape.Fields(shape.At(root, p[:steps-1]))) == 0 && shape.IsObject(shape.At(root, p[:steps-1])):
+		return fmt.Sprintf("did you mean %s? A slash in a key is written ~1", p[:steps-1].Join(strings.Join(p[steps-1:], "/")))
 	case len(fields) == 0:
 		return fmt.Sprintf("%s has no fields", p[:steps])
 	}
@@ -147,22 +163,22 @@ func undeclaredIn(value any, s shape.Schema) []string {
 	return pruning.PruneWithOptions(tree.Copy(value), s, s.XEmbeddedResource, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 }
 
-func (l *loader) checkTest(op operation, p tree.Pointer) {
+func (l *loader) checkTest(at place, p tree.Pointer, value any) {
 	declared := false
 	var reason string
 	for _, version := range append(slices.Clone(l.previous), l.set.schema) {
 		if root := version.Structural(); shape.Declares(root, p) {
-			if declared, reason = true, disallows(shape.At(root, p), op.Value); reason == "" {
+			if declared, reason = true, disallows(shape.At(root, p), value); reason == "" {
 				return
 			}
 		}
 	}
-	switch at := op.at.in("value"); {
+	switch {
 	case !declared:
 	case len(l.previous) > 0:
-		l.errorf(at, codeImpossibleTest, "no given CRD allows %s at %s\n%s", tree.Brief(op.Value), p, reason).fix("test for a value that objects can hold")
+		l.errorf(at, codeImpossibleTest, "no given CRD allows %s at %s\n%s", tree.Brief(value), p, reason).fix("test for a value that objects can hold")
 	default:
-		l.warnf(at, codeImpossibleTest, "%s does not allow %s at %s\n%s", l.kind(), tree.Brief(op.Value), p, reason).
+		l.warnf(at, codeImpossibleTest, "%s does not allow %s at %s\n%s", l.kind(), tree.Brief(value), p, reason).
 			fix("correct the value, or show with --previous-crd that an earlier release allowed it")
 	}
 }

@@ -1,6 +1,7 @@
 package patches
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/crlift/crlift/patches/internal/shape"
@@ -14,7 +15,7 @@ type choice struct {
 	guessed bool
 }
 
-// choices lists what the entry needs to find in an object, parents first and tests last.
+// choices lists what the entry needs to find in an object, in the order in which to put it there.
 func (b *builder) choices(e *entry) []choice {
 	var choices, tests []choice
 	var written []tree.Pointer
@@ -23,7 +24,7 @@ func (b *builder) choices(e *entry) []choice {
 		if u.role == roleWrite && (e.rename != nil || len(path) > len(e.forEach)) {
 			path, _ = path.Split()
 		}
-		made := slices.ContainsFunc(written, func(w tree.Pointer) bool { return w.Covers(path) }) && u.at.path[len(u.at.path)-1] != "valueFrom"
+		made := slices.ContainsFunc(written, func(w tree.Pointer) bool { return w.Covers(path) }) && !u.inCEL()
 		if u.role.writes() {
 			written = append(written, u.path)
 		}
@@ -38,28 +39,44 @@ func (b *builder) choices(e *entry) []choice {
 			choices = append(choices, b.choose(e, i, path))
 		}
 	}
-	slices.SortStableFunc(choices, func(a, b choice) int { return len(a.path) - len(b.path) })
 	choices = slices.DeleteFunc(choices, func(c choice) bool {
 		return slices.ContainsFunc(tests, func(test choice) bool { return test.path.Holds(c.path) })
 	})
-	return append(choices, tests...)
+	// A container comes last, or what it was filled with could clash with the values in it.
+	rank := func(c choice) int {
+		if _, ok := c.values[0].(container); ok {
+			return 2*maxDepth - len(c.path)
+		}
+		return len(c.path)
+	}
+	choices = append(choices, tests...)
+	slices.SortStableFunc(choices, func(a, b choice) int { return rank(a) - rank(b) })
+	return choices
 }
 
 // choose lists values for the path of the entry's use i.
 func (b *builder) choose(e *entry, i int, path tree.Pointer) choice {
 	u, schemas := e.uses[i], b.schemasAt(path)
 	c := choice{path: path, guessed: len(schemas) == 0}
+	moves := 0
+	for j, other := range e.uses {
+		if !slices.Equal(other.path, path) || other.role.writes() {
+			continue
+		}
+		if j > i {
+			u.literals, u.role = slices.Concat(u.literals, other.literals), min(u.role, other.role)
+		}
+		if other.role == roleTake || other.role == roleRead {
+			moves = j + 1
+		}
+	}
 	hasChildren := u.role == roleWrite || slices.ContainsFunc(e.uses, func(other use) bool { return len(other.path) > len(path) && path.Holds(other.path) })
 	var candidates []any
 	for _, literal := range u.literals {
 		candidates = append(candidates, around(literal)...)
 	}
-	if u.role == roleTake || u.role == roleRead {
-		// A value that suits the destination shows that the entry can work.
-		if next := slices.IndexFunc(e.uses[i:], func(later use) bool { return later.role.writes() }); next >= 0 {
-			suitable := b.samples(shape.At(b.set.root, e.uses[i+next].path))
-			candidates = append(candidates, suitable[:min(len(suitable), 1)]...)
-		}
+	if next := slices.IndexFunc(e.uses[moves:], func(later use) bool { return later.role.writes() }); moves > 0 && next >= 0 {
+		candidates = append(candidates, b.forDestination(e.uses[moves-1], schemas, shape.At(b.set.root, e.uses[moves+next].path))...)
 	}
 	candidates = slices.DeleteFunc(candidates, func(value any) bool {
 		// An enum may have lost the very string that the entry looks for.
@@ -89,6 +106,18 @@ func (b *builder) choose(e *entry, i int, path tree.Pointer) choice {
 		c.values = append(c.values, nil)
 	}
 	return c
+}
+
+// forDestination returns a value that suits the destination of a read, and
+// where the value is taken as it is, one that the source allows but that does not.
+func (b *builder) forDestination(read use, sources []shape.Schema, destination shape.Schema) []any {
+	values := b.samples(destination)
+	values = values[:min(len(values), 1)]
+	if len(sources) > 0 && !read.inCEL() && !reflect.DeepEqual(sources[0], destination) {
+		unsuitable := misfits(b.extremes(sources[0], 3), sources[0], destination)
+		values = append(values, unsuitable[:min(len(unsuitable), 1)]...)
+	}
+	return values
 }
 
 // around returns a literal and values on either side of it.

@@ -51,5 +51,5 @@ const (
 // silenceable lists the codes that can be a warning about an entry.
 var silenceable = []code{
 	codeUnusedRange, codeLiteralNull, codeUnknownPath, codeImpossibleTest, codeOptionalField,
-	codeMayFail, codeNotIdempotent, codeNeverActs, codeUnknownKind,
+	codeMayFail, codeNotIdempotent, codeNeverActs, codeBadRemoval, codeUnknownKind,
 }

@@ -50,8 +50,13 @@ type use struct {
 	path tree.Pointer
 	role role
 	at   place
-	// literals are the constants that the field is compared with.
-	literals []any
+	// literals and equals are those of an expr.Read.
+	literals, equals []any
+}
+
+func (u use) inCEL() bool {
+	_, key := u.at.path.Split()
+	return key == "when" || key == "valueFrom" || key == "versionFrom"
 }
 
 type role int
@@ -85,7 +90,7 @@ func (e *entry) analyse() {
 			return
 		}
 		for _, read := range program.Reads(e.forEach) {
-			e.uses = append(e.uses, use{path: read.Path, role: r, at: at, literals: read.Literals})
+			e.uses = append(e.uses, use{path: read.Path, role: r, at: at, literals: read.Literals, equals: read.Equals})
 		}
 	}
 	if e.forEach != nil {

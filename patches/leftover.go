@@ -101,6 +101,13 @@ func (l *loader) checkSelector(at place, r removal, gated bool) {
 		l.errorf(at.in("matchLabels"), codeBadRemoval, "removal by labels needs pruneAfter\nobjects carry the old label until the new version has updated them").
 			fix("list a workload of the new version in pruneAfter")
 	}
+	switch gvk := r.GroupVersionKind; {
+	case gvk.Group == "" && slices.Contains([]string{"Namespace", "PersistentVolume", "PersistentVolumeClaim"}, gvk.Kind) && !r.AllowDataLoss:
+		l.warnf(at, codeBadRemoval, "pruning will refuse to delete a %s", gvk.Kind).fix("set allowDataLoss: true if its data may go")
+	case r.Name != "" && r.Namespace == "" && (slices.Contains([]string{"apps", "batch"}, gvk.Group) ||
+		gvk.Group == "" && slices.Contains([]string{"ConfigMap", "Secret", "Service", "ServiceAccount", "Pod"}, gvk.Kind)):
+		l.warnf(at.in("objectKey"), codeBadRemoval, "a %s lives in a namespace, and the removal names none", gvk.Kind).fix("set objectKey.namespace")
+	}
 	if faults := content.IsPathSegmentName(r.Name); len(faults) > 0 || strings.ContainsAny(r.Name+r.Namespace, "*${} ") {
 		l.errorf(at.in("objectKey"), codeBadRemoval, "%q in namespace %q cannot be the name of an object", r.Name, r.Namespace).fix("give one exact name, or use matchLabels")
 	}

@@ -53,7 +53,7 @@ type loader struct {
 	// previous are the schemas of the target version in earlier CRDs.
 	previous []*schemas.Version
 
-	isJSON bool
+	isJSON, namespaced bool
 	// malformed holds the parts of the file, down to list items, that depart from the format.
 	malformed map[string]bool
 	// whole is set if the set holds all that the file says.
@@ -130,7 +130,7 @@ func (l *loader) chooseSchema(crd *schemas.CRD, target string) {
 		l.errorf(at, codeWrongCRD, "%v", err).fix("correct the CRD or targetAPIVersion")
 		return
 	}
-	l.set.schema, l.set.root = version, version.Structural()
+	l.set.schema, l.set.root, l.namespaced = version, version.Structural(), crd.Namespaced()
 	for _, p := range l.set.dropped {
 		if !shape.Declares(l.set.root, p) {
 			l.set.undeclared = append(l.set.undeclared, p)
@@ -214,11 +214,7 @@ func (l *loader) warnIfUnused(at place, r versions.Range) {
 func (l *loader) program(at place, compile func(expr.Scope, string) (*expr.Program, error), scope expr.Scope, source string) *expr.Program {
 	program, err := compile(scope, source)
 	if err != nil {
-		fix := "correct the expression"
-		if strings.Contains(err.Error(), "expected type") {
-			fix = "wrap the values in dyn() where a list or a map mixes types"
-		}
-		l.errorf(at, codeBadCEL, "the expression does not compile: %v", err).fix("%s", fix)
+		l.errorf(at, codeBadCEL, "the expression does not compile: %v", err).fix("correct the expression; fields are reached through object or self")
 	}
 	return program
 }

@@ -1,6 +1,7 @@
 package patches
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -54,7 +55,8 @@ func (s *Set) migrateManifest(doc map[string]any, from string) (Result, error) {
 	if err := r.applyAll(s.chain(st)); err != nil {
 		return result, err
 	}
-	if err := s.settle(r.doc.Root, nil, before); err != nil {
+	// A current document that needs nothing may be a fragment, such as a Kustomize patch.
+	if err := s.settle(r.doc.Root, nil, before); err != nil && (result.Migrated || len(r.acted) > 0 || !errors.As(err, new(invalidError))) {
 		return result, err
 	}
 	result.Object, result.Manifest = r.doc.Root, s.smallestEdit(doc, r)

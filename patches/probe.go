@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/crlift/crlift/patches/internal/edit"
+	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 )
 
@@ -78,7 +79,33 @@ func (b *builder) probes(e *entry, from stamp) []probe {
 	if working == nil {
 		return found
 	}
-	return append(found, b.omissions(*working, choices)...)
+	return slices.Concat(found, b.omissions(*working, choices), b.withTwoItems(*working))
+}
+
+// withTwoItems repeats the match of a forEach over a list map, under another key.
+func (b *builder) withTwoItems(p probe) []probe {
+	matches := tree.Expand(p.object, p.entry.forEach)
+	if len(p.entry.forEach) == 0 || len(matches) != 1 {
+		return nil
+	}
+	list, _ := matches[0].Split()
+	doc, schema := edit.New(tree.CopyObject(p.object), b.set.root), shape.At(b.set.root, list)
+	match, _ := doc.Get(matches[0])
+	item, ok := tree.Copy(match).(map[string]any)
+	if !ok || schema == nil || len(schema.XListMapKeys) == 0 {
+		return nil
+	}
+	switch key := schema.XListMapKeys[0]; value := item[key].(type) {
+	case string:
+		item[key] = value + "2"
+	case int64:
+		item[key] = value + 1
+	}
+	if doc.Set(list.Join("-"), item) != nil || len(b.set.schema.Validate(doc.Root, nil)) > 0 {
+		return nil
+	}
+	p.object, p.set = doc.Root, nil
+	return []probe{p}
 }
 
 // advance moves to the next combination: all of them in turn where they are few, else any.

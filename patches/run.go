@@ -30,6 +30,11 @@ func (e *entryError) Error() string {
 
 func (e *entryError) Unwrap() error { return e.err }
 
+// isMissing reports whether the entry failed for want of a field.
+func (e *entryError) isMissing() bool {
+	return errors.Is(e.err, edit.ErrMissing) || errors.Is(e.err, expr.ErrNoValue) || expr.IsMissingField(e.err)
+}
+
 // A run applies entries to one object, in place.
 type run struct {
 	set  *Set
@@ -65,6 +70,10 @@ func (r *run) apply(e *entry) *entryError {
 	}
 	if err != nil {
 		r.doc.Rewind(mark)
+		if r.doc.Root["spec"] == nil && err.isMissing() {
+			// An object without a spec has nothing to patch.
+			return nil
+		}
 		return err
 	}
 	if r.doc.ChangedSince(mark) {

@@ -32,6 +32,8 @@ func TestEntries(t *testing.T) {
 		{name: "a removed default comes back", before: `timeout: 5`, entry: `jsonPatch: [{op: remove, path: /spec/timeout}]`},
 		{name: "a number field is a double", before: `ratio: 2`, after: `ratio: 3`,
 			entry: `jsonPatch: [{op: replace, path: /spec/ratio, valueFrom: object.spec.ratio * 1.5}]`},
+		{name: "a duration is written as Kubernetes spells it", after: `note: 1m30s`,
+			entry: `jsonPatch: [{op: add, path: /spec/note, valueFrom: 'duration("90s")'}]`},
 		{name: "CEL sees the state before the entry, and both versions", before: `timeout: 5`, after: `timeout: 6, retries: 5, note: 1.0.0-2.0.0`,
 			entry: `jsonPatch: [{op: replace, path: /spec/timeout, value: 6}, {op: add, path: /spec/retries, valueFrom: self.spec.timeout}, {op: add, path: /spec/note, valueFrom: 'from + "-" + to'}]`},
 		{name: "a test shields a valueFrom that would fail",
@@ -98,6 +100,15 @@ func TestValuesThatWereInvalidBeforeDoNotBlockAMigration(t *testing.T) {
 func TestUndeclaredFieldsAreLeftToTheServer(t *testing.T) {
 	result := loadSet(t, `version: 2.0.0, patches: [`+doubleTimeout+`]`).Migrate(widget("1.0.0", `newerThanTheCRD: 1`))
 	wantWidget(t, result.Object, "2.0.0", `newerThanTheCRD: 1, timeout: 40`)
+}
+
+func TestAnObjectWithoutASpecIsOnlyStamped(t *testing.T) {
+	set := must(Load(patchSet(`version: 2.0.0, patches: [`+doubleTimeout+`]`), Options{}, widgetCRDWith("default: {}", "")))
+	stored := manifest("1.0.0", ``)
+	delete(stored, "spec")
+	if result := set.Migrate(stored); !result.Migrated || result.Object["spec"] != nil {
+		t.Errorf("got %+v", result)
+	}
 }
 
 func TestFuncs(t *testing.T) {

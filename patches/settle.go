@@ -26,11 +26,23 @@ type invalidError field.ErrorList
 
 func (e invalidError) Error() string {
 	const shown = 5
-	text := "the result is invalid: " + field.ErrorList(e[:min(len(e), shown)]).ToAggregate().Error()
+	var faults []string
+	for _, fault := range e[:min(len(e), shown)] {
+		faults = append(faults, describe(fault))
+	}
+	text := "the result is invalid: " + strings.Join(faults, "; ")
 	if len(e) > shown {
 		text += fmt.Sprintf(" and %d more", len(e)-shown)
 	}
 	return text
+}
+
+// describe leaves out the field of a fault that has none, as one of oneOf does.
+func describe(fault *field.Error) string {
+	if fault.Field == (*field.Path)(nil).String() {
+		return fault.Detail
+	}
+	return fault.Error()
 }
 
 // defaulted returns a copy of obj with the CRD's defaults.

@@ -36,6 +36,9 @@ func (l *loader) runTrials() {
 	if !t.chooseDefaultCR() {
 		return
 	}
+	if metadata, ok := t.defaultCR["metadata"].(map[string]any); ok && l.namespaced && metadata["namespace"] == nil {
+		metadata["namespace"] = "default"
+	}
 	// With an entry missing, examples would fail for a reason that is already reported.
 	if !l.findings.HasErrors() {
 		for _, x := range l.set.examples {
@@ -134,6 +137,7 @@ func (t *trials) run(seed map[string]any, from stamp, chain []*entry) outcome {
 // isInherited reports whether the seed had the same fault, in a value that no entry wrote.
 func isInherited(e *field.Error, inherited field.ErrorList, writes []written) bool {
 	if strings.Contains(e.Detail, "some validation rules were not checked") {
+		// It only follows from another fault.
 		return true
 	}
 	same := func(other *field.Error) bool {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crlift/crlift/patches/internal/edit"
-	"github.com/crlift/crlift/patches/internal/expr"
 	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 )
@@ -49,9 +48,13 @@ func (t *trials) judge(o outcome, p probe) {
 
 func (t *trials) judgeFailure(failure *entryError, o outcome, p probe, where string) {
 	e := failure.entry
-	missing := errors.Is(failure, edit.ErrMissing) || expr.IsMissingField(failure) || errors.Is(failure, expr.ErrNoValue)
+	missing := failure.isMissing()
 	fails := t.errorf(failure.at, codeEntryFails, "%v\n%s", failure.err, where)
 	guard := "guard the entry with when: has(...), or use rename, allowMissingPathOnRemove or ensurePathExistsOnAdd"
+	fix, mistyped := "correct the entry", strings.Contains(failure.Error(), "no such overload") || strings.Contains(failure.Error(), "it gives")
+	if mistyped {
+		fix = "check the types; a number field is a double, and string(), int() and double() convert"
+	}
 	alone := t.set.newRun(tree.CopyObject(o.seed), o.from.version.String()).apply(e)
 	switch {
 	case errors.Is(failure, edit.ErrTooLarge):
@@ -74,10 +77,10 @@ func (t *trials) judgeFailure(failure *entryError, o outcome, p probe, where str
 	case missing:
 		t.warnf(failure.at, codeOptionalField, "the entry fails on objects that omit an optional field: %v\n%s", failure.err, where).fix("%s", guard)
 	case p.isDefault():
-		fails.fix("correct the entry")
+		fails.fix("%s", fix)
 	case p.guessed:
-	case strings.Contains(failure.Error(), "no such overload") || strings.Contains(failure.Error(), "it gives"):
-		t.suspicions = append(t.suspicions, suspicion{e, fails, "check the types; a number field is a double, and string(), int() and double() convert"})
+	case mistyped:
+		t.suspicions = append(t.suspicions, suspicion{e, fails, fix})
 	default:
 		t.warnf(failure.at, codeMayFail, "%v\n%s", failure.err, where).fix("narrow the entry with when, or refuse such objects with a clear message")
 	}
@@ -92,12 +95,13 @@ func (t *trials) judgeInvalid(fault *field.Error, o outcome, p probe, where stri
 	if !ok {
 		return
 	}
-	finding := t.errorf(at, codeInvalidResult, "the API server would refuse the result: %v\n%s", fault, where)
+	finding := t.errorf(at, codeInvalidResult, "the API server would refuse the result: %s\n%s", describe(fault), where)
 	const fix = "write a value that the CRD allows"
-	computed := slices.ContainsFunc(w.entry.uses, func(u use) bool { return u.role == roleRead || u.role == roleTake })
+	computed := w.entry.computes()
+	constant := !slices.ContainsFunc(o.writes, func(w written) bool { return w.entry.computes() })
 	inCEL := slices.ContainsFunc(w.entry.operations, func(op operation) bool { return op.valueFrom != nil }) && computed
 	switch {
-	case p.isDefault(), !computed && w.path.Holds(fieldPath(fault.Field, w.path)):
+	case p.isDefault(), constant && p.omitted == nil && !p.guessed, !computed && w.path.Holds(fieldPath(fault.Field, w.path)):
 		finding.fix(fix)
 	case p.guessed:
 	case inCEL && fault.Type != field.ErrorTypeTypeInvalid && fault.Type != field.ErrorTypeRequired:
@@ -106,6 +110,11 @@ func (t *trials) judgeInvalid(fault *field.Error, o outcome, p probe, where stri
 	default:
 		t.suspicions = append(t.suspicions, suspicion{w.entry, finding, fix})
 	}
+}
+
+// computes reports whether what the entry writes depends on the object.
+func (e *entry) computes() bool {
+	return e.fn != nil || slices.ContainsFunc(e.uses, func(u use) bool { return u.role == roleRead || u.role == roleTake })
 }
 
 func (t *trials) judgePruned(pruned prunedError, o outcome, p probe, where string) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
@@ -20,6 +21,7 @@ const (
 	Dropped  ChangeKind = "dropped"  // the server prunes the field
 	Retyped  ChangeKind = "retyped"  // stored values have the wrong type
 	Narrowed ChangeKind = "narrowed" // an enum, a bound, a pattern or a format allows less
+	Ruled    ChangeKind = "ruled"    // a new CEL rule or list type may reject it
 	Required ChangeKind = "required" // newly required, with no default
 )
 
@@ -32,7 +34,7 @@ type Change struct {
 }
 
 // Breaking lists the changes from previous to next that affect stored objects,
-// in the order of their paths. It does not compare CEL rules, oneOf or anyOf.
+// in the order of their paths. It does not compare oneOf or anyOf.
 func Breaking(previous, next *Version) []Change {
 	var changes comparison
 	changes.node("", previous.structural, next.structural)
@@ -57,6 +59,16 @@ func (c *comparison) node(path string, previous, next *structuralschema.Structur
 		c.add(Narrowed, path, "is no longer nullable")
 	}
 	c.values(path, constraints(previous), constraints(next))
+	for _, rule := range next.XValidations {
+		// A transition rule restricts changes, not what is stored.
+		known := slices.ContainsFunc(previous.XValidations, func(was apiextensionsv1.ValidationRule) bool { return was.Rule == rule.Rule })
+		if !known && !strings.Contains(rule.Rule, "oldSelf") {
+			c.add(Ruled, path, "must now satisfy %s", strings.Join(strings.Fields(rule.Rule), " "))
+		}
+	}
+	if now := listType(next); now != "atomic" && (now != listType(previous) || !slices.Equal(next.XListMapKeys, previous.XListMapKeys)) {
+		c.add(Ruled, path, "must now be free of duplicates, as a list of type %s", now)
+	}
 	c.fields(path, previous, next)
 	if previous.Items != nil && next.Items != nil {
 		c.node(path+"/*", previous.Items, next.Items)
@@ -162,6 +174,8 @@ func typeName(s *structuralschema.Structural) string {
 	}
 	return cmp.Or(s.Type, "any")
 }
+
+func listType(s *structuralschema.Structural) string { return *cmp.Or(s.XListType, new("atomic")) }
 
 func constraints(s *structuralschema.Structural) *structuralschema.ValueValidation {
 	return cmp.Or(s.ValueValidation, &structuralschema.ValueValidation{})

@@ -143,7 +143,27 @@ func yamlError(doc Document, err error) error {
 	}
 	if match := yamlErrorLine.FindStringSubmatch(reason); match != nil {
 		line, _ := strconv.Atoi(match[1])
-		return &SyntaxError{Line: doc.Line + line - 1, Reason: match[2]}
+		return &SyntaxError{Line: doc.Line + line - 1, Reason: match[2] + likelyCause(doc.Text, line)}
 	}
-	return &SyntaxError{Line: doc.Line, Reason: reason}
+	return &SyntaxError{Line: doc.Line, Reason: reason + likelyCause(doc.Text, 1)}
+}
+
+// likelyCause looks around a line for what pasting or an editor may have left there.
+func likelyCause(text []byte, line int) string {
+	lines := strings.Split(string(text), "\n")
+	for _, text := range lines[min(max(line-2, 0), len(lines)):min(line+1, len(lines))] {
+		switch content := strings.TrimLeft(text, " "); {
+		case strings.HasPrefix(content, "\t"):
+			return "; YAML is indented with spaces, not tabs"
+		case strings.HasPrefix(content, "```"):
+			return "; remove the Markdown fence"
+		case strings.HasPrefix(content, "//"):
+			return "; neither JSON nor YAML has // comments"
+		case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="):
+			return "; resolve the merge conflict"
+		case strings.Contains(content, "\u00a0"):
+			return "; there is a no-break space where a plain one may be meant"
+		}
+	}
+	return ""
 }

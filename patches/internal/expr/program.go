@@ -5,10 +5,12 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"k8s.io/apiserver/pkg/cel/environment"
@@ -37,7 +39,8 @@ func NewCompiler() *Compiler {
 	from, to := cel.Variable("from", cel.StringType), cel.Variable("to", cel.StringType)
 	with := func(variables ...cel.EnvOption) func() (*cel.Env, error) {
 		return sync.OnceValues(func() (*cel.Env, error) {
-			return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(variables...)
+			return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().
+				Extend(append(variables, cel.ASTValidators(mixedLiterals{}))...)
 		})
 	}
 	return &Compiler{scopes: map[Scope]func() (*cel.Env, error){
@@ -45,6 +48,19 @@ func NewCompiler() *Compiler {
 		Gate:      with(object, to),
 		Unstamped: with(object),
 	}}
+}
+
+// mixedLiterals lets a list or a map inside dyn() mix types, as JSON does. The
+// API server's environment forbids that, and its validator cannot be removed.
+type mixedLiterals struct{}
+
+func (mixedLiterals) Name() string { return "crlift.mixed_literals" }
+
+func (mixedLiterals) Validate(*cel.Env, cel.ValidatorConfig, *celast.AST, *cel.Issues) {}
+
+func (mixedLiterals) Configure(config cel.MutableValidatorConfig) error {
+	exempt, _ := config.GetOrDefault(cel.HomogeneousAggregateLiteralExemptFunctions, []string{}).([]string)
+	return config.Set(cel.HomogeneousAggregateLiteralExemptFunctions, append(slices.Clip(exempt), "dyn"))
 }
 
 // Program is a compiled expression. It is safe for concurrent use.
@@ -60,6 +76,11 @@ func (c *Compiler) Compile(scope Scope, source string) (*Program, error) {
 		return nil, err
 	}
 	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		if mixed, rest := env.Compile("dyn(" + source + "\n)"); rest.Err() == nil && strings.Contains(issues.Errors()[0].Message, "expected type") {
+			ast, issues = mixed, rest
+		}
+	}
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		message := strings.TrimSuffix(first.Message, " (in container '')")

@@ -15,14 +15,18 @@ import (
 type Read struct {
 	// Path is a pattern from the object's root.
 	Path tree.Pointer
-	// Literals are the constants that the field is compared with.
-	Literals []any
+	// Literals are the constants that the field is compared with, and Equals
+	// those of them that it is tested to be, or not to be.
+	Literals, Equals []any
 }
 
 // Reads returns the fields that the expression names, where self is at the given pattern.
 func (p *Program) Reads(self tree.Pointer) []Read {
 	var w walker
 	w.use(p.ast.NativeRep().Expr(), bindings{"self": self.Join(), "object": {}})
+	for i, read := range w.reads {
+		w.reads[i].Equals = slices.DeleteFunc(read.Equals, func(literal any) bool { return slices.Contains(w.fallbacks, literal) })
+	}
 	return w.reads
 }
 
@@ -34,6 +38,8 @@ func (p *Program) Requires(self tree.Pointer) []tree.Pointer {
 func requires(e ast.Expr, vars bindings) []tree.Pointer {
 	call := e.AsCall()
 	switch {
+	case call.FunctionName() == "dyn":
+		return requires(call.Args()[0], vars)
 	case call.FunctionName() == operators.LogicalAnd:
 		return append(requires(call.Args()[0], vars), requires(call.Args()[1], vars)...)
 	case call.FunctionName() == "hasValue" && call.Target().AsCall().FunctionName() == operators.OptSelect:
@@ -59,23 +65,26 @@ func (b bindings) with(name string, path tree.Pointer, known bool) bindings {
 	return next
 }
 
-type walker struct{ reads []Read }
+type walker struct {
+	reads []Read
+	// fallbacks are the constants that orValue puts in place of an absent field.
+	fallbacks []any
+}
 
 // use visits an expression whose value is consumed.
-func (w *walker) use(e ast.Expr, vars bindings, literals ...any) {
+func (w *walker) use(e ast.Expr, vars bindings) {
 	if path, ok := w.path(e, vars); ok {
-		w.record(path, literals)
+		w.record(path, nil)
 	}
 }
 
-func (w *walker) record(path tree.Pointer, literals []any) {
-	for i, read := range w.reads {
-		if slices.Equal(read.Path, path) {
-			w.reads[i].Literals = append(read.Literals, literals...)
-			return
-		}
+func (w *walker) record(path tree.Pointer, literals []any) *Read {
+	i := slices.IndexFunc(w.reads, func(read Read) bool { return slices.Equal(read.Path, path) })
+	if i < 0 {
+		i, w.reads = len(w.reads), append(w.reads, Read{Path: path})
 	}
-	w.reads = append(w.reads, Read{Path: path, Literals: slices.Clone(literals)})
+	w.reads[i].Literals = append(w.reads[i].Literals, literals...)
+	return &w.reads[i]
 }
 
 // path visits e, and returns its pattern if its value is a part of the object.
@@ -117,6 +126,7 @@ func (w *walker) call(call ast.CallExpr, vars bindings) (tree.Pointer, bool) {
 	case "orValue", "or", "value", "dyn":
 		for _, fallback := range operands[1:] {
 			w.use(fallback, vars)
+			w.fallbacks = append(w.fallbacks, constants(fallback)...)
 		}
 		return w.path(operands[0], vars)
 	}
@@ -131,8 +141,13 @@ func (w *walker) call(call ast.CallExpr, vars bindings) (tree.Pointer, bool) {
 		}
 		return nil, false
 	}
+	equality := slices.Contains([]string{operators.Equals, operators.NotEquals, operators.In}, call.FunctionName())
 	for _, operand := range operands {
-		w.use(operand, vars, literals...)
+		if path, ok := w.path(operand, vars); ok {
+			if read := w.record(path, literals); equality {
+				read.Equals = append(read.Equals, literals...)
+			}
+		}
 	}
 	return nil, false
 }

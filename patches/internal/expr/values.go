@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -99,6 +100,10 @@ func convert(value ref.Val, budget *int) (any, error) {
 		if n := float64(v); !math.IsInf(n, 0) && !math.IsNaN(n) {
 			return tree.Number(n), nil
 		}
+	case types.Duration:
+		return v.Duration.String(), nil
+	case types.Timestamp:
+		return v.UTC().Format(time.RFC3339Nano), nil
 	case *types.Optional:
 		if !v.HasValue() {
 			return nil, ErrNoValue
