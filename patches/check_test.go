@@ -131,6 +131,8 @@ func TestCheck(t *testing.T) {
 		{name: "a condition on a scalar match", spec: entries(`forEach: /spec/tags/*, when: 'self == "old"', jsonPatch: [{op: remove, path: ""}]`)},
 		{name: "a condition on a value that no CRD allows", want: "error[impossible-test]", previous: []string{},
 			spec: entries(`when: 'object.spec.?mode.orValue("") in ["", "fsat"]', refuse: "no"`)},
+		{name: "a value that an enum may have lost", spec: entries(`jsonPatch: [{op: test, path: /spec/mode, value: slow}, {op: replace, path: /spec/mode, value: safe}]`)},
+		{name: "a slip for a value of an enum", want: "warning[impossible-test]", spec: entries(`when: 'object.spec.?mode.orValue("") == "Fast"', refuse: "no"`)},
 		{name: "every object has a name and a namespace", spec: entries(`when: 'object.metadata.name == "a" && object.metadata.namespace == "b"', refuse: "no"`)},
 		{name: "a literal that mixes types", spec: entries(`when: has(object.spec.id), jsonPatch: [{op: add, path: /spec/listeners, valueFrom: '[{"name": object.spec.id, "idleMs": 1}]'}]`)},
 		{name: "a misspelt field in a gate", want: "error[unknown-path]",
