@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/crlift/crlift/internal/migrate"
 	"github.com/crlift/crlift/internal/testenv"
 	"github.com/crlift/crlift/patches"
 	"github.com/crlift/crlift/schemas"
@@ -54,7 +55,7 @@ func TestAgainstConverter(t *testing.T) {
 }
 
 func compare(t *testing.T, set *patches.Set, v1 *schemas.Version, input, refusedBy string) {
-	before := object(t, input)
+	before := object(t, read(t, input))
 	result := set.MigrateManifest(before, "0.50.0")
 	if refusedBy != "" {
 		if !errors.Is(result.Err, patches.ErrRefused) || !strings.Contains(result.Err.Error(), refusedBy) {
@@ -71,9 +72,9 @@ func compare(t *testing.T, set *patches.Set, v1 *schemas.Version, input, refused
 		}
 		return
 	}
-	want := object(t, strings.TrimSuffix(input, ".yaml")+".out")["spec"]
+	want := object(t, read(t, strings.TrimSuffix(input, ".yaml")+".out"))["spec"]
 	restoreDeleteClaim(want, before["spec"])
-	for _, got := range []map[string]any{result.Object, result.Manifest} {
+	for _, got := range []map[string]any{result.Object, editInPlace(t, set, input)} {
 		if diff := cmp.Diff(want, got["spec"]); diff != "" {
 			t.Errorf("(-converter +crlift):\n%s", diff)
 		}
@@ -84,6 +85,18 @@ func compare(t *testing.T, set *patches.Set, v1 *schemas.Version, input, refused
 	if lost, errs := v1.Prune(result.Object), v1.Validate(result.Object, nil); len(lost)+len(errs) > 0 {
 		t.Errorf("v1 drops %v and refuses %v", lost, errs)
 	}
+}
+
+// editInPlace returns the object in the file that crlift migrate -w would write.
+func editInPlace(t *testing.T, set *patches.Set, path string) map[string]any {
+	result, err := migrate.Migrator{Set: set, From: "0.50.0"}.Migrate(read(t, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result.Edit(); result.Failed() {
+		t.Fatal(result.Notes)
+	}
+	return object(t, []byte(result.File.Text()))
 }
 
 // restoreDeleteClaim puts back the deleteClaim: false that the converter's serialiser leaves out.
@@ -114,9 +127,9 @@ func read(t *testing.T, path string) []byte {
 	return data
 }
 
-func object(t *testing.T, path string) map[string]any {
+func object(t *testing.T, data []byte) map[string]any {
 	t.Helper()
-	docs, err := schemas.Documents(read(t, path))
+	docs, err := schemas.Documents(data)
 	if err != nil {
 		t.Fatal(err)
 	}
