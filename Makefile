@@ -9,7 +9,8 @@ KUBERNETES_VERSION := 1.34.3
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 SETUP_ENVTEST := sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
 GOLANGCI_LINT_VERSION := 2.12.2
-CONDA := $(firstword $(shell command -v micromamba; command -v conda))
+# make discards the output of a shell that ends with 127, as dash does for a missing command.
+CONDA := $(shell command -v micromamba || command -v conda || true)
 
 ifeq ($(KUBEBUILDER_ASSETS),)
 export KUBEBUILDER_ASSETS := $(TOOLS)/kubernetes/bin
