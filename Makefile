@@ -35,6 +35,13 @@ verify:
 test: $(ASSETS)
 	go test -timeout 60m ./...
 
+# One package at a time, so that they do not measure each other.
+.PHONY: bench
+bench: $(ASSETS)
+	go test -p 1 -run '^$$' -bench . -benchtime 15x ./patches ./test/bench
+	go test -timeout 60m -run '^$$' -bench . -skip Scale -benchtime 5x ./test/bench/cluster
+	go test -timeout 60m -run '^$$' -bench Scale -benchtime 1x ./test/bench/cluster
+
 .PHONY: demo
 demo: $(ASSETS)
 	@echo "The first build takes a few minutes."

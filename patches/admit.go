@@ -63,7 +63,7 @@ type admission struct {
 	result Result
 	// stamp describes result.Object.
 	stamp stamp
-	// stored is the stored object, taken to stamp as well. It is nil on a create.
+	// stored is the stored object, taken to stamp as well. It is nil on a create and on reinvocation.
 	stored map[string]any
 }
 
@@ -97,44 +97,57 @@ func carryAnnotations(w Write) map[string]any {
 
 // locate finds the one stamp that the whole object is written for.
 func (a *admission) locate() error {
-	s, w := a.set, a.write
-	stored, storedErr := s.storedStamp(w)
-	if w.Stored == nil {
-		stored, storedErr = s.currentStamp(), nil
-	} else if storedErr == nil {
-		a.result.From = stored.version.String()
-	}
-	a.stamp = stored
-	claimed, err := readStamp(a.result.Object)
+	written, stored := annotations(a.result.Object)[VersionAnnotation], annotations(a.stored)[VersionAnnotation]
 	switch {
-	case !isStamped(a.result.Object), w.Stored != nil && tree.Equal(annotations(a.result.Object)[VersionAnnotation], annotations(w.Stored)[VersionAnnotation]):
-		if storedErr != nil {
-			return storedErr
-		}
-		if err == nil {
-			a.stamp = claimed
-		}
-		return a.rollBackIfAhead(stored)
-	case err != nil:
+	case !tree.Equal(written, stored):
+		return a.takeStamp()
+	case a.stored == nil:
+		a.stamp = a.set.currentStamp()
+		return nil
+	}
+	st, err := a.set.storedStamp(a.write)
+	if err != nil {
+		return err
+	}
+	a.result.From, a.stamp = st.version.String(), st
+	if written != nil {
+		a.stamp.applied = annotation(a.result.Object, AppliedAnnotation)
+	}
+	return a.rollBackIfAhead(st)
+}
+
+// takeStamp handles a write that sets the stamp.
+func (a *admission) takeStamp() (err error) {
+	s := a.set
+	if a.stamp, err = readStamp(a.result.Object); err == nil && a.stamp.version.GreaterThan(s.version) {
+		err = fmt.Errorf("%w: %s is %s, and the PatchSet is at %s", ErrAhead, VersionAnnotation, a.stamp.version, s.version)
+	}
+	if err != nil {
 		a.result.Deny = true
 		return err
-	case claimed.version.GreaterThan(s.version):
-		a.result.Deny = true
-		return fmt.Errorf("%w: %s is %s, and the PatchSet is at %s", ErrAhead, VersionAnnotation, claimed.version, s.version)
 	}
-	a.stamp = claimed
-	if w.Stored == nil || storedErr != nil || !isStamped(w.Stored) && claimed.version.LessThan(stored.version) {
-		// Nothing better is known than what the write says.
-		a.result.From = claimed.version.String()
+	stored, ok := a.trustedStoredStamp()
+	if !ok {
+		a.result.From = a.stamp.version.String()
 		a.accountForAll()
 		return nil
 	}
+	a.result.From = stored.version.String()
 	if a.isOwnResult(stored) {
 		a.stored = nil
-		annotate(a.result.Object, UndoAnnotation, annotation(w.Object, UndoAnnotation))
+		annotate(a.result.Object, UndoAnnotation, annotation(a.write.Object, UndoAnnotation))
 		return nil
 	}
 	return a.restamp(stored)
+}
+
+// trustedStoredStamp reports false if nothing better is known than what the write says.
+func (a *admission) trustedStoredStamp() (stamp, bool) {
+	if a.stored == nil {
+		return stamp{}, false
+	}
+	st, err := a.set.storedStamp(a.write)
+	return st, err == nil && (isStamped(a.stored) || !a.stamp.version.LessThan(st.version))
 }
 
 // accountForAll completes a stamp that the user set to the current version.
@@ -200,7 +213,7 @@ func (a *admission) migrate() error {
 	}
 	next.write(after)
 	a.result.Object = after
-	a.result.Migrated = a.result.From != "" && a.result.From != s.Version() && a.stored != nil || behind
+	a.result.Migrated = behind || a.stored != nil && a.result.From != s.Version()
 	a.note(r)
 	return nil
 }

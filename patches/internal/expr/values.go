@@ -101,7 +101,7 @@ func convert(value ref.Val, budget *int) (any, error) {
 			return tree.Number(n), nil
 		}
 	case types.Duration:
-		return v.Duration.String(), nil
+		return v.String(), nil
 	case types.Timestamp:
 		return v.UTC().Format(time.RFC3339Nano), nil
 	case *types.Optional:
