@@ -50,12 +50,17 @@ metadata:
   name: releases.crlift.dev
 spec:
   failurePolicy: Fail
+  # One atomic value: with its defaults left out, a second field manager would conflict.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups: [crlift.dev]
       apiVersions: ["*"]
       operations: [CREATE, UPDATE]
       resources: [releases]
+      scope: "*"
   matchConditions:
   # A terminating Release never runs, and the garbage collector must be able to let it go.
   - name: not-terminating

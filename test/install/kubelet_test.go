@@ -87,10 +87,15 @@ func (c *cluster) runPod(deployment string) *pod {
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
 	must(c.T, cmd.Start())
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
 	p.stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		defer time.AfterFunc(testenv.Patience, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait()
+		<-exited
 	})
 	c.Cleanup(func() {
 		p.stop()
@@ -100,6 +105,11 @@ func (c *cluster) runPod(deployment string) *pod {
 	})
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
 		testenv.Eventually(c, func() error {
+			select {
+			case <-exited:
+				c.Fatalf("%s ended: %v", deployment, cmd.ProcessState)
+			default:
+			}
 			_, err := get(http.DefaultClient, "http://"+p.addresses[probe.HTTPGet.Port.StrVal]+probe.HTTPGet.Path, "")
 			return err
 		})
@@ -137,7 +147,12 @@ func (p *pod) command(container corev1.Container) *exec.Cmd {
 		cmd.Args = append(cmd.Args, strings.NewReplacer(own...).Replace(arg))
 	}
 	// Where the root is read-only there is neither a home nor a folder for temporary files.
-	writable := os.DevNull
+	writable := filepath.Join(p.TempDir(), "read-only")
+	p.Cleanup(func() {
+		if _, err := os.Stat(writable); err == nil && filepath.Base(writable) == "read-only" {
+			p.Errorf("%s wrote to its read-only root", container.Name)
+		}
+	})
 	for _, mount := range container.VolumeMounts {
 		if mount.MountPath == "/tmp" {
 			writable = p.TempDir()

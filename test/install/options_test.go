@@ -19,7 +19,7 @@ import (
 )
 
 // The test plays cert-manager and Prometheus, whose CRDs here accept anything.
-func TestCertManagerMetricsAndABadPatchFile(t *testing.T) {
+func TestCertManagerMetricsAndPatchFiles(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.installVersion1()
@@ -56,6 +56,15 @@ func TestCertManagerMetricsAndABadPatchFile(t *testing.T) {
 	}
 	scrape(serve, &tls.Config{RootCAs: roots, ServerName: serverName}, alerted...)
 	scrape(release, &tls.Config{InsecureSkipVerify: true}, "go_goroutines")
+
+	// The next version comes with the next pod.
+	c.Apply(t, readFile(t, v2CRD))
+	c.helmUpgrade("crlift", webhook, everything, patchValues(t, readFile(t, "../example/v2/patches.yaml"), readFile(t, v2CRD)),
+		crlift(t, "manifests", "--helm-values", "--patches", "../example/v2/patches.yaml"))
+	serve.stop()
+	c.runPod("crlift")
+	c.kubectl("", "wait", "patchset/"+set, "--for=jsonpath={.spec.version}=2.0.0", "--timeout", testenv.Patience.String())
+	c.Await(t, set, "Ready", "True")
 	c.checkNothingForbidden()
 
 	template := func() string {

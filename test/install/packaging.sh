@@ -83,7 +83,7 @@ try_image() {
   local container
   go mod download
   make_builder
-  buildah build --quiet --isolation chroot --pull-never --tag localhost/crlift \
+  buildah build --quiet --isolation chroot --pull-never --platform "linux/$(go env GOARCH)" --tag localhost/crlift \
     --build-arg BUILDER=localhost/crlift-builder --build-arg "VERSION=v$version" \
     --volume "$(go env GOROOT):/usr/local/go:ro" --volume "$(go env GOMODCACHE):/go/modules" --volume "$(go env GOCACHE):/go/cache" . >/dev/null
   expect '^65532:65532 \[crlift\]' buildah inspect --type image --format '{{.OCIv1.Config.User}} {{.OCIv1.Config.Entrypoint}}' localhost/crlift
