@@ -56,7 +56,7 @@ func (c *nodeControllers) observe(ctx context.Context, release *v1alpha1.Release
 	selector, err := metav1.LabelSelectorAsSelector(&spec.Selector)
 	if err != nil {
 		conditions := degraded(v1alpha1.ConditionNodeControllerDegraded, "InvalidSelector", "spec.nodes.selector: "+err.Error())
-		return nodePart{Conditions: conditions}, rolloutPart{}, nil
+		return nodePart{Conditions: conditions}, rolloutPart{}, nil //nolint:nilerr // Only an edit of the spec can help.
 	}
 	var nodes corev1.NodeList
 	if err := c.watches.nodes.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: selector}); err != nil {

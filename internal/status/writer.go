@@ -84,7 +84,7 @@ func (w *Writer) apply(ctx context.Context, obj client.Object, part any, resourc
 	patch.SetGroupVersionKind(gvk)
 	patch.SetNamespace(obj.GetNamespace())
 	patch.SetName(obj.GetName())
-	// With the UID, the server refuses to give this status to a successor of the same name.
+	// Do not rely on the UID: Kubernetes 1.34 gives this status to a successor of the same name all the same.
 	patch.SetUID(obj.GetUID())
 	patch.SetResourceVersion(resourceVersion)
 	err = w.client.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(patch),

@@ -36,9 +36,9 @@ func TestCertManagerMetricsAndPatchFiles(t *testing.T) {
 	serve, release := c.runPod("crlift"), c.runPod("crlift-release")
 	c.Await(t, set, "Ready", "True")
 
-	c.kubectl("", "create", "serviceaccount", "prometheus", "-n", namespace)
-	c.kubectl("", "create", "clusterrolebinding", "prometheus", "--clusterrole=crlift-metrics-reader", "--serviceaccount="+namespace+":prometheus")
-	serverName := c.kubectl("", "get", "servicemonitor", "crlift-metrics", "-n", namespace, "-o", "jsonpath={..serverName}")
+	c.kubectl("create", "serviceaccount", "prometheus", "-n", namespace)
+	c.kubectl("create", "clusterrolebinding", "prometheus", "--clusterrole=crlift-metrics-reader", "--serviceaccount="+namespace+":prometheus")
+	serverName := c.kubectl("get", "servicemonitor", "crlift-metrics", "-n", namespace, "-o", "jsonpath={..serverName}")
 	token := c.token("prometheus")
 	scrape := func(p *pod, config *tls.Config, wants ...string) {
 		scraper, url := &http.Client{Transport: &http.Transport{TLSClientConfig: config}}, "https://"+p.addresses["metrics"]+"/metrics"
@@ -50,7 +50,7 @@ func TestCertManagerMetricsAndPatchFiles(t *testing.T) {
 			t.Errorf("%s needs no token", url)
 		}
 	}
-	alerted := regexp.MustCompile(`crlift_\w+`).FindAllString(c.kubectl("", "get", "prometheusrule", "crlift", "-n", namespace, "-o", "jsonpath={..expr}"), -1)
+	alerted := regexp.MustCompile(`crlift_\w+`).FindAllString(c.kubectl("get", "prometheusrule", "crlift", "-n", namespace, "-o", "jsonpath={..expr}"), -1)
 	if len(alerted) == 0 {
 		t.Error("no alert reads a metric of crlift")
 	}
@@ -63,12 +63,12 @@ func TestCertManagerMetricsAndPatchFiles(t *testing.T) {
 		crlift(t, "manifests", "--helm-values", "--patches", "../example/v2/patches.yaml"))
 	serve.stop()
 	c.runPod("crlift")
-	c.kubectl("", "wait", "patchset/"+set, "--for=jsonpath={.spec.version}=2.0.0", "--timeout", testenv.Patience.String())
+	c.kubectl("wait", "patchset/"+set, "--for=jsonpath={.spec.version}=2.0.0", "--timeout", testenv.Patience.String())
 	c.Await(t, set, "Ready", "True")
 	c.checkNothingForbidden()
 
 	template := func() string {
-		return c.kubectl("", "get", "deployment", "crlift", "-n", namespace, "-o", "jsonpath={.spec.template}")
+		return c.kubectl("get", "deployment", "crlift", "-n", namespace, "-o", "jsonpath={.spec.template}")
 	}
 	for bad, want := range map[string]string{
 		strings.Replace(readFile(t, "../example/v2/patches.yaml"), "/spec/timeout", "/spec/timeuot", 1): "error[unknown-path]",
@@ -88,12 +88,12 @@ func TestCertManagerMetricsAndPatchFiles(t *testing.T) {
 
 	c.helmUninstall("crlift")
 	c.helmUninstall("crlift-crds")
-	c.kubectl("", "wait", "--for=delete", "crd/patchsets.crlift.dev", "crd/releases.crlift.dev", "--timeout", testenv.Patience.String())
+	c.kubectl("wait", "--for=delete", "crd/patchsets.crlift.dev", "crd/releases.crlift.dev", "--timeout", testenv.Patience.String())
 }
 
 // issueCertificate answers the chart's Certificate, and returns the CA.
 func (c *cluster) issueCertificate() *x509.CertPool {
-	wanted := strings.Fields(c.kubectl("", "get", "certificate", "crlift-tls", "-n", namespace, "-o",
+	wanted := strings.Fields(c.kubectl("get", "certificate", "crlift-tls", "-n", namespace, "-o",
 		"jsonpath={.spec.secretName} {.spec.ipAddresses[0]} {.spec.dnsNames[*]}"))
 	chain, key, err := cert.GenerateSelfSignedCertKey(wanted[1], nil, wanted[2:])
 	must(c.T, err)

@@ -93,9 +93,9 @@ func (c *cluster) checkNothingForbidden() {
 	}
 }
 
-func (c *cluster) kubectl(stdin string, args ...string) string {
+func (c *cluster) kubectl(args ...string) string {
 	c.Helper()
-	out, err := c.Kubectl(stdin, args...)
+	out, err := c.Kubectl("", args...)
 	must(c.T, err)
 	return out
 }

@@ -30,16 +30,16 @@ func (c *cluster) installVersion1() {
 func (c *cluster) checkVersion2() {
 	c.Helper()
 	c.Await(c, set, "Ready", "True")
-	must(c.T, contains(c.kubectl("", "get", "widget", "shop", "-n", "widgets", "-o", `jsonpath={.metadata.annotations.crlift\.dev/version} {.spec.scale}`),
+	must(c.T, contains(c.kubectl("get", "widget", "shop", "-n", "widgets", "-o", `jsonpath={.metadata.annotations.crlift\.dev/version} {.spec.scale}`),
 		`2.0.0 {"replicas":3}`))
 	testenv.Eventually(c, func() error {
-		if left := c.kubectl("", "get", "-f", "testdata/leftovers.yaml", "--ignore-not-found", "-o", "name"); left != "" {
+		if left := c.kubectl("get", "-f", "testdata/leftovers.yaml", "--ignore-not-found", "-o", "name"); left != "" {
 			return fmt.Errorf("these are left: %s", left)
 		}
 		return nil
 	})
 	testenv.Eventually(c, func() error {
-		return contains(c.kubectl("", "get", "events", "-n", "default", "-o", "name"), set)
+		return contains(c.kubectl("get", "events", "-n", "default", "-o", "name"), set)
 	})
 	c.checkNothingForbidden()
 }
@@ -50,7 +50,7 @@ func (c *cluster) checkUninstalled(pods ...*pod) {
 	for _, p := range pods {
 		p.stop()
 	}
-	if left := c.kubectl("", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies", "-o", "name"); left != "" {
+	if left := c.kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies", "-o", "name"); left != "" {
 		c.Errorf("these are left: %s", left)
 	}
 	testenv.Eventually(c, func() error {
@@ -92,7 +92,7 @@ func TestWholeUpgradeWithHelm(t *testing.T) {
 
 	// An upgrade neither conflicts with what serve has written, nor undoes it.
 	written := func() string {
-		return c.kubectl("", "get", "mutatingwebhookconfigurations/crlift", "validatingwebhookconfigurations/crlift",
+		return c.kubectl("get", "mutatingwebhookconfigurations/crlift", "validatingwebhookconfigurations/crlift",
 			"validatingwebhookconfigurations/crlift-patchsets", "secret/crlift-ca", "-n", namespace, "-o", "jsonpath={.items[*].webhooks}{.items[*].data}")
 	}
 	before := written()
@@ -106,23 +106,23 @@ func TestWholeUpgradeWithHelm(t *testing.T) {
 	must(t, err)
 	file := strings.NewReplacer("$REPOSITORY", serveCharts(t, "9.0.0"), "$HERE", here).Replace(readFile(t, "testdata/release.yaml"))
 	crlift(t, "upgrade", "--kubeconfig", c.Kubeconfig, "--timeout", testenv.Patience.String(), "-f", writeFile(t, "release.yaml", file))
-	must(t, contains(c.kubectl("", "get", "deployment", "crlift", "-n", namespace, "-o", "jsonpath={.spec.replicas} {..image}"), "3 ", "crlift:9.0.0"))
+	must(t, contains(c.kubectl("get", "deployment", "crlift", "-n", namespace, "-o", "jsonpath={.spec.replicas} {..image}"), "3 ", "crlift:9.0.0"))
 	testenv.Eventually(t, func() error {
-		return contains(c.kubectl("", "get", "release", "widgets", "-n", "widgets", "-o", `jsonpath={range .status.conditions[*]}{.type}={.reason} {end}`),
+		return contains(c.kubectl("get", "release", "widgets", "-n", "widgets", "-o", `jsonpath={range .status.conditions[*]}{.type}={.reason} {end}`),
 			"Ready=Succeeded", "OperatorDeploymentAvailable=AsExpected", "NodeControllerDegraded=AsExpected", "NodeRolloutDegraded=NoDaemonSet")
 	})
 
 	// Ready follows the workloads.
-	c.kubectl("", "patch", "deployment", "operator", "-n", "widgets", "--subresource=status", "-p", `{"status":{"availableReplicas":0}}`)
-	c.kubectl("", "wait", "release/widgets", "-n", "widgets", "--for=condition=Ready=False", "--timeout", testenv.Patience.String())
-	c.kubectl("", "patch", "deployment", "operator", "-n", "widgets", "--subresource=status", "-p", `{"status":{"availableReplicas":1}}`)
-	c.kubectl("", "wait", "release/widgets", "-n", "widgets", "--for=condition=Ready", "--timeout", testenv.Patience.String())
+	c.kubectl("patch", "deployment", "operator", "-n", "widgets", "--subresource=status", "-p", `{"status":{"availableReplicas":0}}`)
+	c.kubectl("wait", "release/widgets", "-n", "widgets", "--for=condition=Ready=False", "--timeout", testenv.Patience.String())
+	c.kubectl("patch", "deployment", "operator", "-n", "widgets", "--subresource=status", "-p", `{"status":{"availableReplicas":1}}`)
+	c.kubectl("wait", "release/widgets", "-n", "widgets", "--for=condition=Ready", "--timeout", testenv.Patience.String())
 	c.checkVersion2()
 
 	c.helmUninstall("crlift")
 	c.helmUninstall("crlift-crds")
 	c.checkUninstalled(serve, release)
-	c.kubectl("", "get", "patchset/"+set, "release/widgets", "-n", "widgets")
+	c.kubectl("get", "patchset/"+set, "release/widgets", "-n", "widgets")
 }
 
 func TestWholeUpgradeWithKustomize(t *testing.T) {
@@ -133,15 +133,15 @@ func TestWholeUpgradeWithKustomize(t *testing.T) {
 	dir := filepath.Dir(writeFile(t, "crlift.yaml", crlift(t, "manifests", "--namespace", namespace, "--release", "--patches", v2Patches)))
 	kustomization := strings.ReplaceAll(readFile(t, "testdata/loopback.yaml"), "$PORT", fmt.Sprint(freePort(t)))
 	must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o600))
-	c.kubectl("", "apply", "-k", dir)
-	c.kubectl("", "wait", "--for=condition=Established", "crd", "--all")
+	c.kubectl("apply", "-k", dir)
+	c.kubectl("wait", "--for=condition=Established", "crd", "--all")
 	serve, release := c.runPod("crlift"), c.runPod("crlift-release")
 
 	c.Apply(t, readFile(t, v1Patches))
 	c.Await(t, set, "Ready", "True")
 	// Applying again, in either way, leaves what serve has written.
-	c.kubectl("", "apply", "-k", dir)
-	c.kubectl("", "apply", "--server-side", "-k", dir)
+	c.kubectl("apply", "-k", dir)
+	c.kubectl("apply", "--server-side", "-k", dir)
 	c.Apply(t, readFile(t, v2CRD))
 	c.Apply(t, readFile(t, "testdata/operator.yaml"))
 	testenv.Eventually(t, func() error { return c.TryApply(t.Context(), readFile(t, v2Patches)) })
@@ -159,6 +159,6 @@ func TestWholeUpgradeWithKustomize(t *testing.T) {
 		}
 	}
 
-	c.kubectl("", "delete", "-k", dir)
+	c.kubectl("delete", "-k", dir)
 	c.checkUninstalled(serve, release)
 }

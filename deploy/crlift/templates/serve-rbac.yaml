@@ -49,7 +49,6 @@ rules:
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [crlift], verbs: [get, update]}
-- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- if not .Values.certManager.enabled }}
 - {apiGroups: [""], resources: [secrets], resourceNames: [crlift-ca], verbs: [get, update]}
 {{- end }}
