@@ -71,7 +71,8 @@ func ExampleHook() {
 	}
 	fmt.Println(reply.Warnings)
 	// Output:
-	// {"op":"add","path":"/spec","value":{"replicas":3}}
 	// {"op":"add","path":"/metadata/annotations","value":{"crlift.dev/version":"2.0.0"}}
+	// {"op":"add","path":"/spec/replicas","value":3}
+	// {"op":"remove","path":"/spec/size"}
 	// [crlift: spec.size is retired; use spec.replicas]
 }

@@ -1,30 +1,34 @@
 package webhook
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
 	"gomodules.xyz/jsonpatch/v2"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// changes replaces whole the two places that a set writes to. The API server
-// pays for each operation, and a textual diff would round large integers.
-func changes(before, after map[string]any) []jsonpatch.Operation {
-	var ops []jsonpatch.Operation
-	for _, path := range [][]string{{"spec"}, {"metadata", "annotations"}} {
-		old, had, _ := unstructured.NestedFieldNoCopy(before, path...)
-		value, has, _ := unstructured.NestedFieldNoCopy(after, path...)
-		pointer := "/" + strings.Join(path, "/")
-		switch {
-		case had && !has:
-			ops = append(ops, jsonpatch.Operation{Operation: "remove", Path: pointer})
-		case has && !reflect.DeepEqual(old, value):
-			if len(path) > 1 && before["metadata"] == nil {
-				ops = append(ops, set("/metadata", map[string]any{}))
-			}
-			ops = append(ops, set(pointer, value))
+var escape = strings.NewReplacer("~", "~0", "/", "~1")
+
+// changes appends the operations that turn one JSON object into another; an audit
+// log shows them. A list that differs is replaced whole. controller-runtime's own
+// diff would parse both objects again, and round large integers.
+func changes(ops []jsonpatch.Operation, pointer string, before, after map[string]any) []jsonpatch.Operation {
+	for _, key := range slices.Sorted(maps.Keys(after)) {
+		old, had := before[key]
+		oldFields, wasObject := old.(map[string]any)
+		fields, isObject := after[key].(map[string]any)
+		if wasObject && isObject {
+			ops = changes(ops, pointer+"/"+escape.Replace(key), oldFields, fields)
+		} else if !had || !reflect.DeepEqual(old, after[key]) {
+			ops = append(ops, set(pointer+"/"+escape.Replace(key), after[key]))
+		}
+	}
+	for key := range before {
+		if _, kept := after[key]; !kept {
+			ops = append(ops, jsonpatch.Operation{Operation: "remove", Path: pointer + "/" + escape.Replace(key)})
 		}
 	}
 	return ops

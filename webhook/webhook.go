@@ -61,7 +61,7 @@ func (h Hook) Mutate(_ context.Context, req admission.Request) admission.Respons
 	if !result.Changed {
 		return response
 	}
-	response.Patches = changes(write.Object, result.Object)
+	response.Patches = changes(nil, "", write.Object, result.Object)
 	if len(result.Moves) > 0 {
 		owners, err := moveOwnership(h.Set.Schema().Structural(), write, result)
 		if err != nil {

@@ -49,6 +49,8 @@ type sweeper struct {
 	// The rest belongs to run's goroutine, but for tally.
 	ledger *ledger
 	listed bool
+	// lastWrite is the resourceVersion of the newest patch since the last list.
+	lastWrite string
 	// resumed means that the status names failures which we have yet to look at ourselves.
 	resumed   bool
 	warnings  []v1alpha1.Report
@@ -136,7 +138,13 @@ func (s *sweeper) pass(ctx context.Context) error {
 // list replaces the ledger. It patches nothing meanwhile, so its token is short-lived.
 func (s *sweeper) list(ctx context.Context) (resourceVersion string, _ error) {
 	fresh := newLedger(s.view.Set.Current)
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+	options := metav1.ListOptions{Limit: pageSize}
+	if s.lastWrite != "" {
+		// The API server can answer this from its cache, which spares etcd.
+		options.ResourceVersion, options.ResourceVersionMatch = s.lastWrite, metav1.ResourceVersionMatchNotOlderThan
+		s.lastWrite = ""
+	}
+	for {
 		page, err := s.metadata.List(ctx, options)
 		if err != nil {
 			return "", err
@@ -144,7 +152,7 @@ func (s *sweeper) list(ctx context.Context) (resourceVersion string, _ error) {
 		for i := range page.Items {
 			fresh.observe(watch.Added, &page.Items[i], s.ledger)
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if options = (metav1.ListOptions{Limit: pageSize, Continue: page.Continue}); page.Continue == "" {
 			s.ledger, s.listed = fresh, true
 			return page.ResourceVersion, nil
 		}

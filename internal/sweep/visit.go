@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -26,7 +28,9 @@ var errNotCalled = errors.New("the API server did not pass the object through cr
 type outcome struct {
 	key types.NamespacedName
 	record
-	warnings []string
+	// resourceVersion and warnings are those of a patch that migrated the object.
+	resourceVersion string
+	warnings        []string
 }
 
 // visitDue visits every object that is due, and reports whether it migrated any.
@@ -81,6 +85,9 @@ func (s *sweeper) note(ctx context.Context, o outcome) {
 		log.FromContext(ctx).Info("Cannot migrate an object", "object", o.key.String(), "reason", o.verdict.reason)
 	}
 	s.ledger.settle(o.key, o.record)
+	if order, err := resourceversion.CompareResourceVersion(o.resourceVersion, cmp.Or(s.lastWrite, "1")); err == nil && order > 0 {
+		s.lastWrite = o.resourceVersion
+	}
 	for _, warning := range o.warnings {
 		report := v1alpha1.Report{Namespace: o.key.Namespace, Name: o.key.Name, Reason: status.Truncate(warning)}
 		if len(s.warnings) < v1alpha1.MaxReports && !slices.Contains(s.warnings, report) {
@@ -107,7 +114,7 @@ func (s *sweeper) visit(ctx context.Context, key types.NamespacedName, refused b
 	case err != nil:
 		return outcome{key: key, record: ofError(key, err)}
 	case s.view.Set.Current(reply):
-		return outcome{key: key, record: record{state: migrated}, warnings: warnings}
+		return outcome{key: key, record: record{state: migrated}, resourceVersion: reply.ResourceVersion, warnings: warnings}
 	}
 	return outcome{key: key, record: s.diagnose(ctx, key)}
 }
