@@ -49,7 +49,8 @@ func succeed(ps *v1alpha1.PatchSet, version string) v1alpha1.InEffect {
 // adopt returns a set's first record. Only the objects know which versions the
 // cluster comes from, and they forget it when they are migrated.
 func adopt(ctx context.Context, objects dynamic.Interface, ps *v1alpha1.PatchSet, set *patches.Set) (v1alpha1.InEffect, error) {
-	c := census{created: ps.CreationTimestamp.Time, known: sets.New[string](), late: sets.New[string]()}
+	fallback, _ := set.Origin(map[string]any{})
+	c := census{version: set.Version(), fallback: fallback, created: ps.CreationTimestamp.Time, known: sets.New[string](), late: sets.New[string]()}
 	resource := objects.Resource(schema.ParseGroupResource(ps.Name).WithVersion(set.GroupVersionKind().Version))
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		page, err := resource.List(ctx, options)
@@ -62,19 +63,22 @@ func adopt(ctx context.Context, objects dynamic.Interface, ps *v1alpha1.PatchSet
 			c.count(&page.Items[i], origin)
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return c.record(set.Version(), len(set.MigrateAfter()) > 0), nil
+			return c.record(len(set.MigrateAfter()) > 0), nil
 		}
 	}
 }
 
 // census sorts the objects at first adoption.
 type census struct {
-	created time.Time // the set's
+	// The set's version and creation time, and the origin of an object that tells none.
+	version, fallback string
+	created           time.Time
 
 	// late holds the origins of objects that are younger than the set and have no stamp; known, the others'.
 	known, late sets.Set[string]
 	newest      time.Time
-	predated    bool
+	// upgrade means that some object shows that an older operator has run here.
+	upgrade bool
 }
 
 func (c *census) count(obj *unstructured.Unstructured, origin string) {
@@ -84,19 +88,19 @@ func (c *census) count(obj *unstructured.Unstructured, origin string) {
 	} else {
 		c.late.Insert(origin)
 	}
-	c.predated = c.predated || !created.After(c.created)
+	c.upgrade = c.upgrade || !created.After(c.created) || origin != c.fallback && compare(origin, c.version) < 0
 	if created.After(c.newest) {
 		c.newest = created
 	}
 }
 
-func (c *census) record(version string, gated bool) v1alpha1.InEffect {
+func (c *census) record(gated bool) v1alpha1.InEffect {
 	since, from := c.created, c.known
 	// While a gate waited for an old operator to go, new objects were still written for it.
-	if gated && c.predated && c.newest.After(since) {
+	if gated && c.upgrade && c.newest.After(since) {
 		since, from = c.newest, from.Union(c.late)
 	}
-	return v1alpha1.InEffect{Version: version, FirstVersion: version, Since: metav1.NewTime(since), From: older(sets.List(from), version)}
+	return v1alpha1.InEffect{Version: c.version, FirstVersion: c.version, Since: metav1.NewTime(since), From: older(sets.List(from), c.version)}
 }
 
 // older returns the versions below limit, in order and once each.

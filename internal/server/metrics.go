@@ -28,7 +28,7 @@ var (
 	}, []string{"patchset", "webhook"})
 	migrations = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "crlift_migrations_total",
-		Help: "Writes in which the webhook moved an object to the version in effect, dry runs apart.",
+		Help: "Writes in which the webhook moved an object to the version in effect, dry runs apart. A later admission step may still refuse one.",
 	}, []string{"patchset"})
 	migrationFailures = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "crlift_migration_failures_total",

@@ -107,7 +107,7 @@ func noteMigration(ctx context.Context, set string, req admission.Request, resul
 	switch {
 	case result.Migrated:
 		migrations.WithLabelValues(set).Inc()
-		log.FromContext(ctx).Info("Migrated an object", "patchset", set, "namespace", req.Namespace, "name", req.Name,
+		log.FromContext(ctx).Info("Migrating an object", "patchset", set, "namespace", req.Namespace, "name", req.Name,
 			"from", result.From, "entries", result.Entries, "user", req.UserInfo.Username)
 	case result.Err != nil && !errors.Is(result.Err, patches.ErrPaused) && !errors.Is(result.Err, patches.ErrHeld):
 		migrationFailures.WithLabelValues(set).Inc()

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,11 +73,8 @@ func (s *server) admitPatchSet(name string, judge func(context.Context, admissio
 }
 
 func (s *server) checkOnly(ctx context.Context, req admission.Request) (warnings []string, _ error) {
-	next, checked, err := s.check(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	return findingWarnings(next.Name, checked), nil
+	passed, err := s.check(ctx, req)
+	return passed.warnings, err
 }
 
 // review checks a PatchSet and its writer, and records that they passed.
@@ -87,37 +86,51 @@ func (s *server) review(ctx context.Context, req admission.Request) (warnings []
 	if subtle.ConstantTimeCompare([]byte(ctx.Value(routeKey{}).(route).token), []byte(reviewSecret(&c))) != 1 {
 		return nil, errors.New("the request did not come by the webhook's present path; try again")
 	}
-	next, checked, err := s.check(ctx, req)
+	passed, err := s.check(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkAccess(ctx, req.UserInfo, checked.Set); err != nil || ptr.Deref(req.DryRun, false) {
+	if err := s.checkAccess(ctx, req.UserInfo, passed.set); err != nil || ptr.Deref(req.DryRun, false) {
 		return nil, err
 	}
-	return nil, s.catalog.Record(ctx, &next.PatchSet, req.UserInfo.Username)
+	return nil, s.catalog.Record(ctx, passed.object, req.UserInfo.Username)
+}
+
+// checkedWrite is a write of a PatchSet that has passed check.
+type checkedWrite struct {
+	object   *v1alpha1.PatchSet
+	set      *patches.Set
+	warnings []string
 }
 
 // check judges all of a write but its writer.
-func (s *server) check(ctx context.Context, req admission.Request) (*submission, *catalog.Checked, error) {
+func (s *server) check(ctx context.Context, req admission.Request) (checkedWrite, error) {
 	next, err := readSubmission(req.Object.Raw)
 	stored, storedErr := readSubmission(req.OldObject.Raw)
 	if err := errors.Join(err, storedErr); err != nil || next == nil {
-		return nil, nil, cmp.Or(err, errors.New("the request holds no PatchSet"))
+		return checkedWrite{}, cmp.Or(err, errors.New("the request holds no PatchSet"))
+	}
+	// Its patches would rewrite other writers' sets, which would then be reviewed in their names.
+	if schema.ParseGroupResource(next.Name).Group == v1alpha1.GroupVersion.Group {
+		return checkedWrite{}, denial{errors.New("a PatchSet cannot be for one of crlift's own resources")}
 	}
 	checked, err := s.catalog.Check(ctx, s.client, next.Name, next.content)
 	if err != nil {
-		return nil, nil, err
+		return checkedWrite{}, err
 	}
+	passed := checkedWrite{object: &next.PatchSet, set: checked.Set}
 	// A set that its CRD has outgrown can still be suspended, resumed and labelled.
-	unchanged, err := s.reviewedBefore(ctx, next, stored)
-	switch {
-	case err != nil:
-	case checked.Set == nil, checked.Findings.HasErrors() && !unchanged:
-		err = denial{fmt.Errorf("the patches fail their check:\n%s", checked.Errors())}
-	case stored != nil && !unchanged:
+	if unchanged, err := s.reviewedBefore(ctx, next, stored); err != nil || unchanged && checked.Set != nil {
+		return passed, err
+	}
+	if checked.Findings.HasErrors() {
+		return checkedWrite{}, denial{fmt.Errorf("the patches fail their check:\n%s", checked.Errors())}
+	}
+	passed.warnings = remarks(next, stored, checked)
+	if stored != nil {
 		err = s.checkDowngrade(ctx, checked.Set, stored)
 	}
-	return next, checked, err
+	return passed, err
 }
 
 func (s *server) checkAccess(ctx context.Context, writer authenticationv1.UserInfo, set *patches.Set) error {
@@ -144,44 +157,27 @@ func (s *server) reviewedBefore(ctx context.Context, next, stored *submission) (
 	return err == nil, err
 }
 
-func (s *server) checkDowngrade(ctx context.Context, next *patches.Set, stored *submission) error {
-	if next.Restores() || stored.spec()["onDowngrade"] == "Restore" {
-		return nil
-	}
-	from := ""
-	if version := specVersion(stored.spec()); lower(next.Version(), version) {
-		from = version
-	}
-	// The stored spec may have been written past the webhook, or be waiting for its gate.
-	if effect := stored.Status.InEffect; from == "" && effect != nil && lower(next.Version(), effect.Version) {
-		view, err := s.catalog.InEffect(ctx, s.client, &stored.PatchSet)
-		if err != nil || !view.Set.Restores() {
-			from = effect.Version
-		}
-	}
-	if from == "" {
-		return nil
-	}
-	return denial{fmt.Errorf("version %s is lower than %s; to roll the objects back, set spec.onDowngrade: Restore", next.Version(), from)}
-}
-
-func specVersion(spec map[string]any) string { return fmt.Sprint(spec["version"]) }
-
-func lower(a, b string) bool {
-	order, err := patches.CompareVersions(a, b)
-	return err == nil && order < 0
-}
-
-func findingWarnings(name string, checked *catalog.Checked) []string {
+// remarks are the warnings for a write that changes the patches.
+func remarks(next, stored *submission, checked *catalog.Checked) []string {
 	var warnings []string
 	if !checked.HasCRD() {
-		warnings = append(warnings, fmt.Sprintf("CRD %s is not installed, so the patches are not checked against it yet; see the Valid condition", name))
+		warnings = append(warnings, fmt.Sprintf("CRD %s is not installed, so the patches are not checked against it yet; see the Valid condition", next.Name))
+	}
+	if stored != nil {
+		version, done := checked.Set.Version(), stored.Status.Migration
+		edited := func(key string) bool { return !reflect.DeepEqual(next.spec()[key], stored.spec()[key]) }
+		if edited("patches") && done != nil && done.Version == version && done.Current > 0 {
+			warnings = append(warnings, fmt.Sprintf("objects that are at %s already are not migrated again; raise spec.version to reach them", version))
+		}
+		if effect := stored.Status.InEffect; edited("objectsToBeRemoved") && effect != nil && effect.Version == version && len(stored.Unpruned()) == 0 {
+			warnings = append(warnings, fmt.Sprintf("no pruning is due for %s, so objectsToBeRemoved acts only at the next version", version))
+		}
 	}
 	for i, finding := range checked.Findings {
 		if i == maxWarnings {
 			return append(warnings, fmt.Sprintf("and %d more findings; `crlift check` lists them all", len(checked.Findings)-i))
 		}
-		warnings = append(warnings, strings.Join(strings.Fields(catalog.Describe(finding)), " "))
+		warnings = append(warnings, strings.ReplaceAll(catalog.Describe(finding), "\n  ", "; "))
 	}
 	return warnings
 }

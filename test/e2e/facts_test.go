@@ -57,7 +57,7 @@ func (f *fixture) intercept(ops ...jsonpatch.Operation) func() (object, stored *
 
 func (f *fixture) writeStatus(obj *unstructured.Unstructured) {
 	f.Helper()
-	obj.Object["status"] = map[string]any{"version": "1"}
+	obj.Object["status"] = map[string]any{"version": "1.0.0"}
 	must(f, f.client.Status().Update(f.Context(), obj))
 }
 
@@ -160,7 +160,7 @@ func TestFact08StatusWriteDiscardsSpecAndMetadata(t *testing.T) {
 	obj.Object["spec"] = map[string]any{"count": int64(2)}
 	f.writeStatus(obj)
 	f.expect("w", "", `{count: 1}`)
-	expectEqual(t, "status", f.get("w").Object["status"], any(map[string]any{"version": "1"}))
+	expectEqual(t, "status", f.get("w").Object["status"], any(map[string]any{"version": "1.0.0"}))
 }
 
 func TestFact09OwnershipOfAFieldMovedOnceDeletesIt(t *testing.T) {

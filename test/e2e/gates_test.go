@@ -69,18 +69,22 @@ func TestPreviousVersionStaysInEffectUntilTheGateHolds(t *testing.T) {
 
 func TestObjectsCreatedWhileTheFirstSetWaits(t *testing.T) {
 	t.Parallel()
-	for name, want := range map[string]string{"under an old operator": `{count: 2}`, "in a fresh install": `{count: 1}`} {
+	for name, want := range map[string]string{"under an old operator": `{count: 2}`, "by its own word": `{count: 2}`, "in a fresh install": `{count: 1}`} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
 			if name == "under an old operator" {
 				f.create("before", "", `{}`)
 			}
-			f.set(v2+f.gate("migrateAfter"), v1alpha1.ReasonWaitingForGate)
+			f.set(`version: 2.0.0, unstamped: {versionFrom: object.status.version, version: 0.0.0}, patches: [`+double+`]`+f.gate("migrateAfter"),
+				v1alpha1.ReasonWaitingForGate)
 			// Creation times count in seconds.
 			time.Sleep(time.Second)
 			f.create("during", "", `{count: 1}`)
 			f.expect("during", "", `{count: 1}`)
+			if name == "by its own word" {
+				f.writeStatus(f.get("during"))
+			}
 			f.rollOut("2.0.0", 1)
 			f.await("True")
 			f.expect("during", "2.0.0", want)

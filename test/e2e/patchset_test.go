@@ -56,11 +56,12 @@ func TestFaultyPatchSetIsDenied(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	for manifest, want := range map[string]string{
-		f.patchSetYAML(`version: 2.0.0, patchez: []`): "patchez",
-		f.patchSetYAML(v1) + "specs: {}\n":            "specs",
-		f.patchSetYAML(`version: banana`):             "banana",
-		f.patchSetYAML(`version: 1.10`):               "version",
-		f.patchSetYAML(`version: 1.0.0, suspend: []`): "suspend",
+		f.patchSetYAML(`version: 2.0.0, patchez: []`):                          "patchez",
+		f.patchSetYAML(v1) + "specs: {}\n":                                     "specs",
+		strings.Replace(f.patchSetYAML(v1), f.name, "patchsets.crlift.dev", 1): "own resources",
+		f.patchSetYAML(`version: banana`):                                      "banana",
+		f.patchSetYAML(`version: 1.10`):                                        "version",
+		f.patchSetYAML(`version: 1.0.0, suspend: []`):                          "suspend",
 		f.patchSetYAML(`version: 2.0.0, patches: [{semverRange: "<2.0.0", jsonPatch: [{op: add, path: /spec/timeuot, value: 1}]}]`): "timeuot",
 		f.patchSetYAML(`version: 2.0.0, patches: [{semverRange: "<2.0.0", func: convert}]`):                                         "convert",
 	} {
@@ -196,4 +197,15 @@ func TestStatusColumnsAndEvents(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestEditWithoutANewVersionWarns(t *testing.T) {
+	f := upgraded(t, `{count: 1}`)
+	f.expectWarning("/spec/patches/1: warning[not-idempotent]")
+	f.set(v2+`, suspend: false`, "True")
+	expectEqual(t, "warnings for a write that keeps the patches", f.warnings, nil)
+
+	f.set(`version: 2.0.0, patches: [`+double+`]`, "True")
+	f.expectWarning("are not migrated again; raise spec.version")
+	f.expect("w", "2.0.0", `{count: 2}`)
 }

@@ -59,3 +59,11 @@ func TestRollbackNamesAnObjectWithoutARecord(t *testing.T) {
 	expectEqual(t, "the failure", ps.Status.Migration.Failures[0].Name, "born-new")
 	must(t, f.patch("born-new", `{spec: {count: 2}}`))
 }
+
+func TestVersionThatNeverTookEffectCanBeWithdrawn(t *testing.T) {
+	f := upgraded(t, `{count: 1}`)
+	f.set(`version: 30.0.0`+f.gate("migrateAfter"), v1alpha1.ReasonWaitingForGate)
+	expectError(t, f.trySet(v1), "1.0.0 is lower than 2.0.0")
+	f.set(`version: 3.0.0`, "True")
+	f.expect("w", "3.0.0", `{count: 2}`)
+}
