@@ -112,6 +112,8 @@ func TestWholeUpgradeWithHelm(t *testing.T) {
 			"Ready=Succeeded", "OperatorDeploymentAvailable=AsExpected", "NodeControllerDegraded=AsExpected", "NodeRolloutDegraded=NoDaemonSet")
 	})
 
+	must(t, contains(crlift(t, "status", "--kubeconfig", c.Kubeconfig), "Operator", "Deployment"))
+
 	// Ready follows the workloads.
 	c.kubectl("patch", "deployment", "operator", "-n", "widgets", "--subresource=status", "-p", `{"status":{"availableReplicas":0}}`)
 	c.kubectl("wait", "release/widgets", "-n", "widgets", "--for=condition=Ready=False", "--timeout", testenv.Patience.String())
