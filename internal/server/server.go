@@ -58,10 +58,10 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := s.preflight(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // told to stop
-		}
+	switch err := s.preflight(ctx); {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil
+	case err != nil:
 		return err
 	}
 	mgr, err := s.newManager()

@@ -173,7 +173,8 @@ func TestSetThatItsCRDHasOutgrown(t *testing.T) {
 func TestSecondAPIVersion(t *testing.T) {
 	f := upgraded(t, `{count: 1}`)
 	crd := f.crd()
-	second := strings.NewReplacer("name: v1", "name: v2", "storage: true", "storage: false").Replace(crd[strings.Index(crd, "  - name: v1"):])
+	_, first, _ := strings.Cut(crd, "  versions:\n")
+	second := strings.NewReplacer("name: v1", "name: v2", "storage: true", "storage: false").Replace(first)
 	cluster.Apply(t, crd+second)
 	f.await(v1alpha1.ReasonCheckFailed)
 
