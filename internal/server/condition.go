@@ -38,7 +38,11 @@ func setupReady(mgr manager.Manager) error {
 				return reconcile.Result{}, err
 			}
 			exportConditions(ps)
-			err := writer.Apply(ctx, ps, v1alpha1.PatchSetStatus{Conditions: []metav1.Condition{readyCondition(ps)}})
+			err := writer.ApplyIfUnchanged(ctx, ps, v1alpha1.PatchSetStatus{Conditions: []metav1.Condition{readyCondition(ps)}})
+			if apierrors.IsConflict(err) {
+				// The change that we missed brings us back.
+				return reconcile.Result{}, nil
+			}
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}))
 }

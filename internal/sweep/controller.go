@@ -115,7 +115,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			return reconcile.Result{}, nil
 		}
 	}
-	if err := r.status.Apply(ctx, ps, v1alpha1.PatchSetStatus{Conditions: []metav1.Condition{condition}, Migration: migration}); err != nil {
+	// Migrated lets pruning start, so it must not land on a successor of the same name.
+	// Whatever causes a conflict also causes another Reconcile.
+	err := r.status.ApplyIfUnchanged(ctx, ps, v1alpha1.PatchSetStatus{Conditions: []metav1.Condition{condition}, Migration: migration})
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{}, syncErr
+	} else if err != nil {
 		return reconcile.Result{}, errors.Join(syncErr, client.IgnoreNotFound(err))
 	}
 	r.events.announce(ps, condition, migration)
