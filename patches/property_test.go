@@ -17,7 +17,9 @@ import (
 
 	"github.com/crlift/crlift/internal/testenv"
 	"github.com/crlift/crlift/patches/internal/edit"
+	"github.com/crlift/crlift/patches/internal/expr"
 	"github.com/crlift/crlift/patches/internal/tree"
+	"github.com/crlift/crlift/schemas"
 )
 
 func TestMain(m *testing.M) {
@@ -195,6 +197,53 @@ func TestRewindTakesBackAnyOperations(t *testing.T) {
 		}
 		if doc.Rewind(0); !tree.Equal(doc.Root, original) {
 			rt.Fatalf("got %s", tree.JSON(doc.Root))
+		}
+	})
+}
+
+// Byte-level fuzzing rarely gets past the format, so this draws well-formed nonsense.
+func TestAnyWellFormedSetGetsAVerdict(t *testing.T) {
+	steps := rapid.SampledFrom(strings.Fields(`listeners ports tags extra scale auth size count timeout name type hosts limit * 0 2 - -1 ~1`))
+	previous := []*schemas.CRD{widgetCRDWith("size: {type: integer}", "size: {type: string}\n              count: {type: array, items: {type: string}}")}
+	rapid.Check(t, func(rt *rapid.T) {
+		pick := func(label string, choices ...string) string { return rapid.SampledFrom(choices).Draw(rt, label) }
+		path := func(prefix string, least int) string {
+			return tree.JSON(strings.Join(append([]string{prefix}, rapid.SliceOfN(steps, least, least+2).Draw(rt, "steps")...), "/"))
+		}
+		cel := func() string {
+			field := pick("root", "self", "object.spec", "object") + pick("field", "", ".size", ".?count", ".tags[0]", `.ports["a"]`, ".listeners", ".scale.limit")
+			return tree.JSON(fmt.Sprintf(pick("form", "%s", "%s == 1", "%s.all(x, x != '')", "'a' in %s", "[%s, 1]", "%s.orValue(2) > 1", "type(%s) == string"), field))
+		}
+		var bodies []string
+		for range rapid.IntRange(1, 3).Draw(rt, "entries") {
+			body, prefix, least := pick("flags", "", "everyWrite: true, ", "jsonPatchApplyOptions: {allowMissingPathOnRemove: true, ensurePathExistsOnAdd: true}, "), "/spec", 1
+			if rapid.Bool().Draw(rt, "forEach") {
+				body, prefix, least = body+"forEach: "+path("/spec", 0)+", ", "", 0
+			}
+			body += pick("when", "", "when: "+cel()+", ")
+			operation := func() string {
+				value := pick("value", "value: 1", "value: null", "value: {}", "value: [a]", "valueFrom: "+cel())
+				return "{path: " + path(prefix, least) + ", op: " + pick("op", "remove", "add, "+value, "replace, "+value, "test, "+value, pick("kind", "move", "copy")+", from: "+path(prefix, least)) + "}"
+			}
+			bodies = append(bodies, body+pick("action", "jsonPatch: ["+operation()+"]", "jsonPatch: ["+operation()+", "+operation()+"]",
+				"rename: {from: "+path(prefix, least)+", to: "+path(prefix, least)+"}", "refuse: x"))
+		}
+		file := patchSet(`version: 2.0.0, ` + pick("dropped", "", "droppedFields: ["+path("/spec", 1)+"], ") + entries(bodies...))
+		set, findings := Check(file, Options{PreviousCRDs: previous[:rapid.IntRange(0, 1).Draw(rt, "previous")]}, widgetCRD())
+		if set == nil {
+			if !findings.HasErrors() {
+				rt.Fatal("no set, and no error")
+			}
+			return
+		}
+		if _, err := expr.NewCompiler().Condition(expr.Unstamped, strings.ReplaceAll(set.Trigger(), "oldObject", "object")); err != nil {
+			rt.Fatalf("the trigger %s: %v", set.Trigger(), err)
+		}
+		set.invalid = nil
+		stored := widget("1.0.0", drawSpec(rt, true))
+		set.MigrateManifest(stored, "")
+		if result := set.Migrate(stored); result.Err != nil && result.Changed {
+			rt.Fatalf("a failed migration changed the object: %v", result.Err)
 		}
 	})
 }

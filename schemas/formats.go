@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -43,7 +44,12 @@ var formats = map[Format]func() *jsonschema.Schema{
 
 func (f Format) compile() *jsonschema.Schema {
 	source, _ := schemaFiles.ReadFile(string(f))
-	return jsonschema.MustCompileString("crlift:///"+string(f), string(source))
+	compiler, id := jsonschema.NewCompiler(), "crlift:///"+string(f)
+	compiler.ExtractAnnotations = true
+	if err := compiler.AddResource(id, bytes.NewReader(source)); err != nil {
+		panic(err)
+	}
+	return compiler.MustCompile(id)
 }
 
 // Validate returns every violation in doc, the Value of a Document.
@@ -89,6 +95,9 @@ func violations(failure *jsonschema.ValidationError, root *jsonschema.Schema, do
 		return []Violation{{Path: path, Message: fmt.Sprintf("exceeds the limit of %d entries", subschema(root, parent).MaxItems)}}
 	case keyword == "minLength", keyword == "minItems", keyword == "minProperties":
 		return []Violation{{Path: path, Message: "must not be empty"}}
+	case keyword == "pattern":
+		// A regular expression explains nothing, so each has its reason beside it.
+		return []Violation{{Path: path, Message: subschema(root, parent).Comment}}
 	case len(failure.Causes) == 0:
 		return []Violation{{Path: path, Message: strings.Replace(failure.Message, "missing properties:", "lacks", 1)}}
 	}
