@@ -18,7 +18,10 @@ import (
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 )
 
-const defaultTimeout = 10 * time.Minute
+// DefaultTimeout bounds what has no timeout of its own.
+const DefaultTimeout = 10 * time.Minute
+
+const lastLook = time.Minute
 
 // Phase is a phase with its steps in the order in which they run.
 type Phase struct {
@@ -39,9 +42,16 @@ type Step struct {
 // Limit returns how long the step may take.
 func (s Step) Limit() time.Duration {
 	if s.Timeout == nil {
-		return defaultTimeout
+		return DefaultTimeout
 	}
 	return s.Timeout.Duration
+}
+
+// Remaining returns what is left of the limit of a step that started elapsed ago.
+// One that is resumed late still gets the time to see whether its objects became
+// ready while no controller ran.
+func (s Step) Remaining(elapsed time.Duration) time.Duration {
+	return min(s.Limit(), max(s.Limit()-elapsed, lastLook))
 }
 
 // SpecError is a fault in one phase of a spec.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -52,6 +54,20 @@ func TestPlan(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", spec, got, want)
+		}
+	}
+}
+
+func TestRemaining(t *testing.T) {
+	for _, test := range []struct{ limit, elapsed, want time.Duration }{
+		{time.Hour, 20 * time.Minute, 40 * time.Minute},
+		{time.Hour, 2 * time.Hour, lastLook},
+		{time.Second, time.Hour, time.Second},
+		{time.Hour, -time.Hour, time.Hour}, // another node's clock
+	} {
+		step := Step{Step: v1alpha1.Step{Timeout: &metav1.Duration{Duration: test.limit}}}
+		if got := step.Remaining(test.elapsed); got != test.want {
+			t.Errorf("%v into %v: got %v, want %v", test.elapsed, test.limit, got, test.want)
 		}
 	}
 }

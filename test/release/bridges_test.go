@@ -198,3 +198,28 @@ func TestNothingIsMigratedWhileTheCRDLacksADroppedField(t *testing.T) {
 	w.await("version 2.0.0 is installed")
 	w.want("$NS.example.com/v1 Gadget one", "spec", "{replicas: 3}")
 }
+
+func TestObjectsOutliveTheSchemaThatTheyAreStoredUnder(t *testing.T) {
+	t.Parallel()
+	const size, colour = "size: {type: integer}", "colour: {type: string}"
+	unstored := func(fields string) string {
+		return strings.Replace(version("v1beta1", "properties: {"+fields+"}"), "storage: true", "storage: false", 1)
+	}
+	v1 := version("v1", "properties: {"+colour+"}")
+	for name, final := range map[string]string{"narrowed": gadgets(unstored("name: {type: string}"), v1), "dropped": gadgets(v1)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.apply(gadgets(version("v1beta1", "properties: {"+size+", "+colour+"}")),
+				gadget("v1beta1", "sized", "{size: 3}"), gadget("v1beta1", "red", "{colour: red}"),
+				gadgets(unstored(size+", "+colour), v1))
+			w.write("crds", final)
+			w.upgrade("2.0.0", phasesOf("crds")).fails("of 1 object: $NS/sized (erases /spec/size)")
+			w.patch("$NS.example.com/v1 Gadget sized", "spec: {size: null}")
+			w.upgrade("2.0.0", phasesOf("crds")).succeeds()
+			w.wantFinal(final)
+			w.want(gadgetCRD, "status.storedVersions", "[v1]")
+			w.want("$NS.example.com/v1 Gadget red", "spec", "{colour: red}")
+		})
+	}
+}

@@ -30,15 +30,16 @@ func TestStepsRunInOrderAndLockTheSpec(t *testing.T) {
   steps: [{name: last, manifests: {path: last}}]`
 	run := w.upgrade("1.0.0", spec)
 	w.await("phase first, step db: waiting for Deployment $NS/db")
+	run.shows("[1/3] first  InProgress  step db: waiting for Deployment")
 	w.wantPhases("first=InProgress empty=Pending last=Pending")
 	w.wantAbsent("v1 ConfigMap web", "v1 ConfigMap last")
 
-	w.upgrade("1.0.1", spec).fails("a running Release cannot be edited")
+	w.upgrade("1.0.1", spec).fails("spec: Forbidden: a running Release cannot be edited")
 	w.patch(theRelease, "metadata: {labels: {team: a}}")
 	second := w.upgrade("1.0.0", spec)
 
 	w.rollOut(w.key("db"))
-	run.succeeds("[1/3] first  InProgress  step db: waiting for Deployment", "[3/3] last   Succeeded", "version 1.0.0 is installed")
+	run.succeeds("[3/3] last   Succeeded", "version 1.0.0 is installed")
 	second.succeeds()
 	w.wantPhases("first=Succeeded empty=Skipped last=Succeeded")
 	w.want(theRelease, "status.version", "1.0.0")

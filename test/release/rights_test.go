@@ -86,7 +86,7 @@ func TestWritingAReleaseNeedsTheRightToImpersonate(t *testing.T) {
 	w.grant(tenant, append(write, impersonate("upgrader"))...)
 	run := w.upgrade("1.0.0", phasesOf("all"))
 	run.succeeds()
-	if run.stderr.Len() > 0 {
+	if run.stderr.String() != "" {
 		t.Errorf("the rights do not suffice: %s", &run.stderr)
 	}
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/crlift/crlift/internal/testenv"
 )
@@ -124,9 +125,16 @@ func TestTheControllerIsKilledInEachPhase(t *testing.T) {
 		w.rollOut(w.key("operator"))
 	})
 	w.await("phase server, step server: waiting for Deployment")
-	controller.crash(t, func() { w.rollOut(w.key("server")) })
+	started := w.release().Status.Phases[3].Steps[0].StartedAt
+	controller.crash(t, func() {
+		time.Sleep(time.Until(started.Add(time.Second))) // the resolution of a timestamp
+		w.rollOut(w.key("server"))
+	})
 
 	run.succeeds("2 upgraded")
+	if now := w.release().Status.Phases[3].Steps[0].StartedAt; !now.Equal(started) {
+		t.Errorf("the restart moved the start of the step's timeout from %v to %v", started, now)
+	}
 	w.wantPhases("self=Succeeded prepare=Succeeded operator=Succeeded server=Succeeded")
 	w.wantHistory("crlift-crds", "superseded deployed")
 	w.wantHistory("crlift", "superseded deployed")

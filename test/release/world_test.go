@@ -1,13 +1,13 @@
 package release_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -92,8 +92,37 @@ func phasesOf(files ...string) string {
 // upgrading is a run of `crlift upgrade`.
 type upgrading struct {
 	w              *world
-	stdout, stderr bytes.Buffer
+	stdout, stderr output
 	exitCode       func() int
+}
+
+// output can be read while its command runs.
+type output struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.Write(data)
+}
+
+func (o *output) String() string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.String()
+}
+
+// shows waits until the command has printed text.
+func (u *upgrading) shows(text string) {
+	u.w.Helper()
+	testenv.Eventually(u.w, func() error {
+		if !strings.Contains(u.stdout.String(), text) {
+			return fmt.Errorf("missing %q in: %s", text, &u.stdout)
+		}
+		return nil
+	})
 }
 
 func (w *world) upgrade(version, spec string) *upgrading {
@@ -120,13 +149,13 @@ func (u *upgrading) fails(output ...string) {
 	u.ends(1, &u.stderr, output)
 }
 
-func (u *upgrading) ends(want int, output *bytes.Buffer, parts []string) {
+func (u *upgrading) ends(want int, printed *output, parts []string) {
 	u.w.Helper()
 	if got := u.exitCode(); got != want {
 		u.w.Fatalf("crlift upgrade: exit code %d, want %d\n%s%s", got, want, &u.stdout, &u.stderr)
 	}
 	u.w.Logf("crlift upgrade:\n%s%s", &u.stdout, &u.stderr)
-	u.w.contains(output.String(), parts...)
+	u.w.contains(printed.String(), parts...)
 }
 
 func (w *world) contains(text string, parts ...string) {

@@ -685,6 +685,11 @@ spec:
                             type: string
                           name:
                             type: string
+                          startedAt:
+                            description: StartedAt is when the step's timeout began
+                              to run.
+                            format: date-time
+                            type: string
                           state:
                             description: State is how far a phase or a step has come.
                             enum:
@@ -721,7 +726,9 @@ spec:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: a running Release cannot be edited; wait until it succeeds or fails
+        - fieldPath: .spec
+          message: a running Release cannot be edited; wait until it succeeds or fails
+          reason: FieldValueForbidden
           rule: '!has(oldSelf.status) || !has(oldSelf.status.running) || !oldSelf.status.running
             || self.spec == oldSelf.spec'
     served: true

@@ -26,7 +26,7 @@ const (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.running) || !oldSelf.status.running || self.spec == oldSelf.spec",message="a running Release cannot be edited; wait until it succeeds or fails"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.running) || !oldSelf.status.running || self.spec == oldSelf.spec",message="a running Release cannot be edited; wait until it succeeds or fails",reason=FieldValueForbidden,fieldPath=".spec"
 type Release struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`

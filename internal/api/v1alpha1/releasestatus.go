@@ -102,6 +102,11 @@ type StepStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// StartedAt is when the step's timeout began to run.
+	//
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
 	// Digest identifies the version and the step's definition. A step is run again only if it changes.
 	Digest string `json:"digest"`
 

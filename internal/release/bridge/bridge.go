@@ -31,11 +31,7 @@ func (e *ImpossibleError) Error() string {
 // one, or nil if the final one can be applied at once. The bridge from a bridge
 // to its own final CRD is the same bridge.
 func Between(live, final *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	from, err := decode(live)
-	if err != nil {
-		return nil, err
-	}
-	to, err := decode(final)
+	from, to, err := decodePair(live, final)
 	if err != nil {
 		return nil, err
 	}
@@ -51,15 +47,28 @@ func Between(live, final *unstructured.Unstructured) (*unstructured.Unstructured
 	return bridge, err
 }
 
-func decode(obj *unstructured.Unstructured) (*definition, error) {
+// decodePair reads the cluster's CRD and the manifest of the final one.
+func decodePair(live, final *unstructured.Unstructured) (from, to *definition, err error) {
+	if from, err = convert(live, false); err != nil {
+		return nil, nil, err
+	}
+	to, err = decode(final)
+	return from, to, err
+}
+
+// decode is strict, or a misspelt keyword would vanish before the server sees it.
+func decode(manifest *unstructured.Unstructured) (*definition, error) {
+	crd, err := convert(manifest, true)
+	if err == nil && (storageOf(crd) == nil || slices.ContainsFunc(crd.Spec.Versions, lacksSchema)) {
+		return nil, fmt.Errorf("CRD %s needs a version with storage: true, and a schema for each version", crd.Name)
+	}
+	return crd, err
+}
+
+func convert(obj *unstructured.Unstructured, strict bool) (*definition, error) {
 	crd := &definition{}
-	// In a manifest, a misspelt keyword would otherwise vanish before the server sees it.
-	strict := obj.GetUID() == ""
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(obj.Object, crd, strict); err != nil {
 		return nil, fmt.Errorf("CRD %s is malformed: %w", obj.GetName(), err)
-	}
-	if storage := storageOf(crd); storage == nil || slices.ContainsFunc(crd.Spec.Versions, lacksSchema) && strict {
-		return nil, fmt.Errorf("CRD %s needs a version with storage: true, and a schema for each version", obj.GetName())
 	}
 	return crd, nil
 }
@@ -94,9 +103,15 @@ func between(from, to *definition) (*apiextensionsv1.CustomResourceDefinitionSpe
 	}
 	// Without a webhook an object passes from one version to another as it is,
 	// and the schema of each prunes it on the way.
-	storage := storageOf(bridge)
-	if err := accept(storage, schemaOf(from, storageOf(from))); err != nil {
-		return nil, fmt.Errorf("objects of version %s reach %s without a conversion webhook: %w", storageOf(from).Name, storage.Name, err)
+	bridge.Status = from.Status
+	storage, rewritten := storageOf(bridge), retires(bridge, to)
+	for _, old := range from.Spec.Versions {
+		if reaches := old.Storage || rewritten && stores(from, old.Name); !reaches {
+			continue
+		}
+		if err := accept(storage, schemaOf(from, &old)); err != nil {
+			return nil, fmt.Errorf("objects of version %s reach %s without a conversion webhook: %w", old.Name, storage.Name, err)
+		}
 	}
 	for _, name := range retained {
 		if kept := find(bridge, name); kept.Served {
@@ -128,6 +143,10 @@ func lacksSchema(v version) bool { return v.Schema == nil || v.Schema.OpenAPIV3S
 
 func converts(crd *definition) bool {
 	return crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+}
+
+func stores(crd *definition, name string) bool {
+	return slices.Contains(crd.Status.StoredVersions, name)
 }
 
 func storesOnly(crd *definition, name string) bool {

@@ -22,11 +22,7 @@ const pageSize = 500
 // Harmed names the stored objects that hold values which the final CRD would
 // erase or refuse, each with the reason. live is the bridge.
 func Harmed(ctx context.Context, c client.Reader, live, final *unstructured.Unstructured) ([]string, error) {
-	from, err := decode(live)
-	if err != nil {
-		return nil, err
-	}
-	to, err := decode(final)
+	from, to, err := decodePair(live, final)
 	if err != nil {
 		return nil, err
 	}

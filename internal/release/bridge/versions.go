@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
@@ -16,24 +18,32 @@ import (
 // settleTime is how long kube-apiserver itself gives its replicas to learn of a CRD.
 const settleTime = 5 * time.Second
 
-// RetireVersions prepares the cluster for a final CRD that no longer serves or
-// converts a version: it stores every object at the storage version, moves field
-// ownership there, and trims status.storedVersions. live is the bridge. It
-// reports whether any version goes.
+// retires reports whether the final CRD takes something from a version of the
+// bridge that objects may depend on: its place in the API, or the conversion or
+// the schema with which those that are stored at it are read.
+func retires(bridge, final *definition) bool {
+	return slices.ContainsFunc(bridge.Spec.Versions, func(v version) bool {
+		now := find(final, v.Name)
+		if now == nil || v.Served && !now.Served {
+			return true
+		}
+		return stores(bridge, v.Name) && !now.Storage &&
+			(converts(bridge) && !converts(final) || !equality.Semantic.DeepEqual(v.Schema, now.Schema))
+	})
+}
+
+// RetireVersions prepares the cluster for a final CRD that retires a version: it
+// stores every object at the storage version, moves field ownership there, and
+// trims status.storedVersions. live is the bridge. It reports whether that was needed.
 func RetireVersions(ctx context.Context, c client.Client, live, final *unstructured.Unstructured) (bool, error) {
-	from, err := decode(live)
+	from, to, err := decodePair(live, final)
 	if err != nil {
 		return false, err
 	}
-	to, err := decode(final)
-	if err != nil {
-		return false, err
-	}
-	storage := storageOf(to).Name
-	retired := first(from, func(v version) bool { now := find(to, v.Name); return now == nil || v.Served && !now.Served })
-	if retired == nil && (!converts(from) || converts(to) || storesOnly(from, storage)) {
+	if !retires(from, to) {
 		return false, nil
 	}
+	storage := storageOf(to).Name
 	if storageOf(from).Name != storage {
 		return false, fmt.Errorf("the cluster stores version %s, and the final CRD %s", storageOf(from).Name, storage)
 	}

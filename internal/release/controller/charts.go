@@ -76,7 +76,16 @@ func (s step) deploy(ctx context.Context, helm *chart.Release, opts chart.Option
 		return err
 	}
 	// An account that may not read the namespace is not meant to create it.
-	opts.CreateNamespace = apierrors.IsNotFound(s.of.cluster.Get(ctx, client.ObjectKey{Name: s.Chart.Namespace}, &corev1.Namespace{}))
+	err = persist(ctx, s.note, func() error {
+		err := s.of.cluster.Get(ctx, client.ObjectKey{Name: s.Chart.Namespace}, &corev1.Namespace{})
+		if opts.CreateNamespace = apierrors.IsNotFound(err); transient(err) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	return helm.Deploy(ctx, archive, opts)
 }
 
@@ -153,7 +162,7 @@ func (s step) openHelmRelease(ctx context.Context) (helm *chart.Release, err err
 }
 
 func (s step) helmRelease(ctx context.Context) (*chart.Release, error) {
-	return chart.Open(s.of.account, s.Chart, logr.ToSlogHandler(ctrl.LoggerFrom(ctx)))
+	return chart.Open(patient(ctx, s.of.account, s.note), s.Chart, logr.ToSlogHandler(ctrl.LoggerFrom(ctx)))
 }
 
 // archive fetches the step's chart, once in a run.
@@ -164,7 +173,7 @@ func (s step) archive(ctx context.Context) (chart.Archive, error) {
 	var login map[string][]byte
 	if s.Chart.SecretName != "" {
 		secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: s.of.release.Namespace, Name: s.Chart.SecretName}
-		if err := s.of.cluster.Get(ctx, key, secret); err != nil {
+		if err := persist(ctx, s.note, func() error { return s.of.cluster.Get(ctx, key, secret) }); err != nil {
 			return nil, fmt.Errorf("reading Secret %s: %w", key, err)
 		}
 		// A Secret without data must not pass for no Secret.

@@ -49,7 +49,7 @@ func (r *run) note(ctx context.Context, message string) {
 func (r *run) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
 	for _, s := range slices.Backward(slices.Collect(r.steps())) {
 		if s.claims(crdRef(pending.Name)) {
-			limited, cancel := s.limit(ctx)
+			limited, cancel := s.limit(ctx, 0)
 			defer cancel()
 			if err := s.finishBridge(limited, pending); err != nil {
 				return explainTimeout(limited, err)
@@ -87,30 +87,41 @@ func (s step) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
 
 // finalize persists with each part, since all can be repeated and a webhook may be restarting.
 func (s step) finalize(ctx context.Context, live, final *unstructured.Unstructured) error {
-	var harmed []string
+	if err := s.refuseHarm(ctx, live, final); err != nil {
+		return err
+	}
+	retired := false
 	err := persist(ctx, s.note, func() (err error) {
-		harmed, err = bridge.Harmed(ctx, s.of.cluster, live, final)
+		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if len(harmed) > 0 {
-		return fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %s: %s; migrate or edit them, then retry",
-			plural(len(harmed), "object"), status.List(harmed, v1alpha1.MaxReports))
+	if !retired {
+		return s.apply(ctx, final)
 	}
-	retired := false
-	err = persist(ctx, s.note, func() (err error) {
-		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
+	// Rewriting takes a while, in which users have gone on writing the old form.
+	if err := s.refuseHarm(ctx, live, final); err != nil {
 		return err
-	})
-	if err == nil {
-		err = s.apply(ctx, final)
 	}
-	if err != nil || !retired {
+	if err := s.apply(ctx, final); err != nil {
 		return err
 	}
 	return persist(ctx, s.note, func() error { return bridge.MoveOwnership(ctx, s.of.cluster, final) })
+}
+
+func (s step) refuseHarm(ctx context.Context, live, final *unstructured.Unstructured) error {
+	var harmed []string
+	err := persist(ctx, s.note, func() (err error) {
+		harmed, err = bridge.Harmed(ctx, s.of.cluster, live, final)
+		return err
+	})
+	if err != nil || len(harmed) == 0 {
+		return err
+	}
+	return fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %s: %s; migrate or edit them, then retry",
+		plural(len(harmed), "object"), status.List(harmed, v1alpha1.MaxReports))
 }
 
 // migrating says why the PatchSet of a bridged CRD holds back the final one, or "".
@@ -123,7 +134,7 @@ func (s step) migrating(ctx context.Context, pending v1alpha1.Bridge) (string, e
 	version := versionOf(set)
 	if version == pending.PatchSetVersion && release.Older(version, s.of.release.Spec.Version) &&
 		!release.Claimed(s.of.progress.Phases...).Has(release.RefOf(set)) {
-		return fmt.Sprintf("waiting for %s: it is still at version %s", describe(set), version), nil
+		return fmt.Sprintf("waiting for %s: it is still at version %s, and the final CRD needs a newer set", describe(set), version), nil
 	}
 	if why := release.Migrating(set); why != "" {
 		return fmt.Sprintf("waiting for %s: %s", describe(set), why), nil

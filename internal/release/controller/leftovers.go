@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/prune"
@@ -29,11 +30,14 @@ func (r *run) pruneLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A version that was just retired would make its objects look absent.
-	if err := r.connect(); err != nil {
+	limited, cancel := context.WithTimeout(ctx, release.DefaultTimeout)
+	defer cancel()
+	// To a client that knows a version that was just retired, its objects would look absent.
+	fresh, err := client.New(patient(limited, r.account, r.note), client.Options{})
+	if err != nil {
 		return err
 	}
-	pruner := prune.Pruner{Client: r.cluster, Spare: func(obj *metav1.PartialObjectMetadata) string {
+	pruner := prune.Pruner{Client: fresh, Spare: func(obj *metav1.PartialObjectMetadata) string {
 		if obj.Annotations[v1alpha1.ReleaseAnnotation] != r.mark() || obj.Annotations["meta.helm.sh/release-name"] != "" {
 			return "it belongs to someone else"
 		}

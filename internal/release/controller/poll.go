@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
+	"regexp"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
@@ -78,10 +79,13 @@ func persist(ctx context.Context, report reporter, request func() error) error {
 	})
 }
 
+// backendDown matches the failures of its own backends that the server passes on as a bare 500.
+var backendDown = regexp.MustCompile(`conversion webhook for|etcdserver: (request timed out|leader changed|no leader|too many requests)|code = Unavailable|context deadline exceeded`)
+
 func transient(err error) bool {
-	// Server-side apply answers 500 to an object that does not fit its schema.
+	// Server-side apply also answers a bare 500 to any object that it cannot decode.
 	if apierrors.IsInternalError(err) {
-		return !strings.Contains(err.Error(), "failed to create typed")
+		return apierrors.ReasonForError(err) == metav1.StatusReasonInternalError || backendDown.MatchString(err.Error())
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||

@@ -11,8 +11,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+func bare500(message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: 500, Message: message}}
+}
 
 func TestPersistGivesUpByTheKindOfError(t *testing.T) {
 	const limit = time.Hour
@@ -20,11 +25,15 @@ func TestPersistGivesUpByTheKindOfError(t *testing.T) {
 		err   error
 		after time.Duration
 	}{
-		"the server is down":  {syscall.ECONNREFUSED, limit},
-		"a webhook is down":   {apierrors.NewInternalError(errors.New("failed calling webhook")), limit},
-		"a field is misspelt": {apierrors.NewInternalError(errors.New("failed to create typed patch object")), refusalGrace},
-		"a right is missing":  {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New("no")), refusalGrace},
-		"a kind is unknown":   {&meta.NoKindMatchError{}, kindGrace},
+		"the server is down":     {syscall.ECONNREFUSED, limit},
+		"a webhook is down":      {apierrors.NewInternalError(errors.New("failed calling webhook")), limit},
+		"a conversion is down":   {bare500("conversion webhook for example.com/v1, Kind=Gadget failed"), limit},
+		"etcd has no leader":     {bare500("etcdserver: leader changed"), limit},
+		"a field is misspelt":    {bare500("failed to create typed patch object"), refusalGrace},
+		"a value is malformed":   {bare500("failed to convert new object (a/webhook; /v1, Kind=Secret) to proper version"), refusalGrace},
+		"an object is too large": {bare500("etcdserver: request is too large"), refusalGrace},
+		"a right is missing":     {apierrors.NewForbidden(schema.GroupResource{}, "a", errors.New("no")), refusalGrace},
+		"a kind is unknown":      {&meta.NoKindMatchError{}, kindGrace},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), limit)

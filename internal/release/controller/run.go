@@ -20,7 +20,7 @@ import (
 	"github.com/crlift/crlift/internal/status"
 )
 
-// requestTimeout bounds Helm's requests, which have no context.
+// requestTimeout bounds one attempt at a request.
 const requestTimeout = 2 * time.Minute
 
 // run is one pass over a Release.
@@ -99,7 +99,6 @@ func (r *run) plan() error {
 	return err
 }
 
-// connect makes a client that knows nothing yet of the cluster's kinds.
 func (r *run) connect() (err error) {
 	r.account = rest.CopyConfig(r.config)
 	r.account.Timeout = requestTimeout

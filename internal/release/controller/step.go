@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -57,10 +59,13 @@ func (s step) String() string { return fmt.Sprintf("phase %s, step %s", s.phase.
 
 func (s step) run(ctx context.Context) error {
 	resumed := s.status.State == v1alpha1.StateInProgress
+	if !resumed || s.status.StartedAt == nil {
+		s.status.StartedAt = new(metav1.Now())
+	}
 	if err := s.set(ctx, v1alpha1.StateInProgress, "started"); err != nil {
 		return err
 	}
-	limited, cancel := s.limit(ctx)
+	limited, cancel := s.limit(ctx, time.Since(s.status.StartedAt.Time))
 	defer cancel()
 	var ended outcome
 	var err error
@@ -76,8 +81,8 @@ func (s step) run(ctx context.Context) error {
 	return s.set(ctx, ended.state, ended.message)
 }
 
-func (s step) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, s.Limit(), fmt.Errorf("timed out after %v", s.Limit()))
+func (s step) limit(ctx context.Context, elapsed time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.Remaining(elapsed), fmt.Errorf("timed out after %v", s.Limit()))
 }
 
 // explainTimeout names the limit in an error that a request got from its context.
@@ -98,6 +103,10 @@ func (s step) fail(cause error) error {
 func (s step) set(ctx context.Context, state v1alpha1.State, message string) error {
 	s.status.State, s.status.Message = state, status.Truncate(message)
 	release.Summarize(s.phase, s.Self)
+	// Between two of its steps, a phase does not go back to waiting.
+	if s.phase.State == v1alpha1.StatePending {
+		s.phase.State = v1alpha1.StateInProgress
+	}
 	return s.save(ctx)
 }
 
