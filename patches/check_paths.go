@@ -35,7 +35,7 @@ func (l *loader) checkPaths() {
 		}
 	}
 	if s.versionFrom != nil {
-		for _, read := range s.versionFrom.Reads(nil) {
+		for _, read := range s.versionFrom.Reads(nil, s.root) {
 			l.checkUse(&entry{}, use{path: read.Path, role: roleRead, at: specPlace("unstamped", "versionFrom")})
 		}
 	}

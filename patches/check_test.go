@@ -124,6 +124,11 @@ func TestCheck(t *testing.T) {
 			spec: entries(`rename: {from: /spec/speed, to: /spec/mode}`)},
 		{name: "a rename onto an object with fewer fields", want: "error[pruned-write]",
 			crd: []string{size, size + extra + "old: {type: object, properties: {limit: {type: integer}, other: {type: string}}}"}, spec: entries(`rename: {from: /spec/old, to: /spec/scale}`)},
+		{name: "a field taken by CEL onto an object with fewer fields", want: "error[pruned-write]",
+			crd:  []string{size, size + extra + "old: {type: object, properties: {limit: {type: integer}, other: {type: string}}}"},
+			spec: entries(`when: has(object.spec.old), jsonPatch: [{op: add, path: /spec/scale, valueFrom: object.spec.old}]`)},
+		{name: "a key of a map", spec: entries(`when: '"a/b" in object.spec.?ports.orValue({})', refuse: "no"`)},
+		{name: "a misspelt key of an object", want: "error[unknown-path]", spec: entries(`when: '"sise" in object.spec', refuse: "no"`)},
 		{name: "constants that collide", want: "error[invalid-result]", spec: `patches: [
 			{semverRange: "<1.5.0", jsonPatch: [{op: test, path: /spec/mode, value: fast}, {op: add, path: /spec/min, value: 9}]},
 			{semverRange: "<1.8.0", jsonPatch: [{op: test, path: /spec/mode, value: fast}, {op: add, path: /spec/max, value: 2}]}]`},

@@ -113,7 +113,7 @@ func (b *builder) choose(e *entry, i int, path tree.Pointer) choice {
 func (b *builder) forDestination(read use, sources []shape.Schema, destination shape.Schema) []any {
 	values := b.samples(destination)
 	values = values[:min(len(values), 1)]
-	if len(sources) > 0 && !read.inCEL() && !reflect.DeepEqual(sources[0], destination) {
+	if len(sources) > 0 && !read.transformed && !reflect.DeepEqual(sources[0], destination) {
 		unsuitable := misfits(b.extremes(sources[0], 3), sources[0], destination)
 		values = append(values, unsuitable[:min(len(unsuitable), 1)]...)
 	}

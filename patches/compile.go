@@ -64,7 +64,7 @@ func (l *loader) compileEntry(at place, given fileEntry) *entry {
 		l.compileFunc(e, given.Func)
 	}
 	if l.flagged[at.entry] != SeverityError {
-		e.analyse()
+		e.analyse(l.set.root)
 	}
 	return e
 }

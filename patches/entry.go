@@ -6,6 +6,7 @@ import (
 
 	"github.com/crlift/crlift/patches/internal/edit"
 	"github.com/crlift/crlift/patches/internal/expr"
+	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 	"github.com/crlift/crlift/patches/internal/versions"
 )
@@ -52,6 +53,8 @@ type use struct {
 	at   place
 	// literals and equals are those of an expr.Read.
 	literals, equals []any
+	// transformed is set if CEL makes something else of the value.
+	transformed bool
 }
 
 func (u use) inCEL() bool {
@@ -81,7 +84,7 @@ func (e *entry) id() string { return cmp.Or(e.name, e.hash) }
 func (e *entry) absolute(p tree.Pointer) tree.Pointer { return e.forEach.Join(p...) }
 
 // analyse fills uses, and the source of each operation.
-func (e *entry) analyse() {
+func (e *entry) analyse(root shape.Schema) {
 	add := func(at place, r role, p tree.Pointer) {
 		e.uses = append(e.uses, use{path: e.absolute(p), role: r, at: at})
 	}
@@ -89,8 +92,8 @@ func (e *entry) analyse() {
 		if program == nil {
 			return
 		}
-		for _, read := range program.Reads(e.forEach) {
-			e.uses = append(e.uses, use{path: read.Path, role: r, at: at, literals: read.Literals, equals: read.Equals})
+		for _, read := range program.Reads(e.forEach, root) {
+			e.uses = append(e.uses, use{path: read.Path, role: r, at: at, literals: read.Literals, equals: read.Equals, transformed: !program.IsField()})
 		}
 	}
 	if e.forEach != nil {

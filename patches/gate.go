@@ -60,7 +60,7 @@ func (l *loader) compileGates(key string, given []fileGate) []Gate {
 
 // checkWorkloadFields finds a misspelt field, with which the gate would never hold.
 func (l *loader) checkWorkloadFields(at place, kind string, when *expr.Program) {
-	for _, read := range when.Reads(nil) {
+	for _, read := range when.Reads(nil, nil) {
 		t := scheme.Scheme.KnownTypes(appsv1.SchemeGroupVersion)[kind]
 		for i, step := range read.Path {
 			for t.Kind() == reflect.Pointer {

@@ -79,11 +79,6 @@ func load(file []byte, opts Options, crds []*schemas.CRD) *loader {
 	spec := decode(doc)
 	l.set = &Set{manifest: manifestOf(doc), suspended: spec.Suspend, restores: spec.OnDowngrade == "Restore"}
 	l.compileVersions(spec)
-	l.compileEntries(spec.Patches)
-	l.compileExamples(spec.Examples)
-	l.set.migrateAfter = l.compileGates("migrateAfter", spec.MigrateAfter)
-	l.set.pruneAfter = l.compileGates("pruneAfter", spec.PruneAfter)
-	l.compileRemovals(spec)
 	for i, text := range spec.DroppedFields {
 		if p, ok := l.specPath(specPlace("droppedFields").item(i), nil, text); ok {
 			l.set.dropped = append(l.set.dropped, p)
@@ -92,6 +87,11 @@ func load(file []byte, opts Options, crds []*schemas.CRD) *loader {
 	if crd != nil {
 		l.chooseSchema(crd, spec.TargetAPIVersion)
 	}
+	l.compileEntries(spec.Patches)
+	l.compileExamples(spec.Examples)
+	l.set.migrateAfter = l.compileGates("migrateAfter", spec.MigrateAfter)
+	l.set.pruneAfter = l.compileGates("pruneAfter", spec.PruneAfter)
+	l.compileRemovals(spec)
 	l.whole = !l.findings.HasErrors()
 	if l.set.schema != nil {
 		l.checkPaths()

@@ -3,13 +3,20 @@ package patches
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crlift/crlift/patches/internal/delta"
 	"github.com/crlift/crlift/patches/internal/edit"
 	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 )
+
+var metadataFields = sync.OnceValue(func() map[string]reflect.Type { return jsonFields(reflect.TypeFor[metav1.ObjectMeta]()) })
 
 // MigrateManifest migrates a document that is kept in Git. Its version is its
 // stamp, else from, else what spec.unstamped says. It gets no undo record, and
@@ -59,6 +66,8 @@ func (s *Set) migrateManifest(doc map[string]any, from string) (Result, error) {
 	if err := s.settle(r.doc.Root, nil, before); err != nil && (result.Migrated || len(r.acted) > 0 || !errors.As(err, new(invalidError))) {
 		return result, err
 	}
+	metadata, _ := r.doc.Root["metadata"].(map[string]any)
+	maps.DeleteFunc(metadata, func(key string, _ any) bool { return metadataFields()[key] == nil })
 	result.Object, result.Manifest = r.doc.Root, s.smallestEdit(doc, r)
 	if len(unknown) > 0 {
 		if len(s.schema.Prune(tree.CopyObject(result.Manifest))) < len(unknown) {

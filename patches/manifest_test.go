@@ -38,3 +38,13 @@ func TestMigrateManifestLosesNoUndeclaredField(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestOnlyTheManifestKeepsUnknownMetadata(t *testing.T) {
+	doc, typo := manifest("1.0.0", ``), tree.Pointer{"metadata", "lables"}
+	doc["metadata"].(map[string]any)["lables"] = "a"
+	result := loadSet(t, `version: 2.0.0`).MigrateManifest(doc, "")
+	_, stored := tree.Get(result.Object, typo)
+	if _, kept := tree.Get(result.Manifest, typo); stored || !kept {
+		t.Errorf("got %+v", result)
+	}
+}

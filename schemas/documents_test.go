@@ -44,15 +44,16 @@ func TestDocumentsNameThePlaceOfAFault(t *testing.T) {
 		bomb += "a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat("*a"+string(level-1)+", ", 9) + "]\n"
 	}
 	for text, want := range map[string]string{
-		"a: 1\n---\nb: 1\nb: 2\n": `line 4: duplicate key "b"`,
-		"{\"a\": 1,\n \"a\": 2}":  `line 2: duplicate key "a"`,
-		"{\"a\": [1,\n 2}":        "line 2: invalid character",
-		"{\"a\": [1,\n":           "line 1: the JSON ends",
-		"a: 1\n\tb: 2\n":          "indented with spaces",
-		"a: 1\nb:\u00a02\nc: 3\n": "no-break space",
-		"a: 1\nb: \xe9\n":         "line 2: the file is neither UTF-8 nor UTF-16",
-		"  a: 1\nb: 2\n":          "did not find expected",
-		bomb:                      "excessive aliasing",
+		"a: 1\n---\nb: 1\nb: 2\n":       `line 4: duplicate key "b"`,
+		"{\"a\": 1,\n \"a\": 2}":        `line 2: duplicate key "a"`,
+		"{\"a\": [1,\n 2}":              "line 2: invalid character",
+		"{\"a\": [1,\n":                 "line 1: the JSON ends",
+		"{\n  // a note\n  \"a\": 1\n}": "has // comments",
+		"a: 1\n\tb: 2\n":                "indented with spaces",
+		"a: 1\nb:\u00a02\nc: 3\n":       "no-break space",
+		"a: 1\nb: \xe9\n":               "line 2: the file is neither UTF-8 nor UTF-16",
+		"  a: 1\nb: 2\n":                "did not find expected",
+		bomb:                            "excessive aliasing",
 		strings.Repeat("[", 201) + strings.Repeat("]", 201): "limit of 200 levels",
 		strings.Repeat(`{"a":`, 20000):                      "limit of 200 levels",
 	} {

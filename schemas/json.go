@@ -54,7 +54,9 @@ func jsonError(text []byte, err error) error {
 	case strings.Contains(syntax.Error(), "exceeded max depth"):
 		return tooDeep(1)
 	default:
-		return errorAt(text, int(syntax.Offset)-1, syntax.Error())
+		fault := errorAt(text, int(syntax.Offset)-1, syntax.Error())
+		fault.Reason += likelyCause(text, fault.Line)
+		return fault
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 
+	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 )
 
@@ -20,14 +21,21 @@ type Read struct {
 	Literals, Equals []any
 }
 
-// Reads returns the fields that the expression names, where self is at the given pattern.
-func (p *Program) Reads(self tree.Pointer) []Read {
-	var w walker
+// Reads returns the fields that the expression names, where self is at the given
+// pattern. root, which may be nil, tells a map from a list.
+func (p *Program) Reads(self tree.Pointer, root shape.Schema) []Read {
+	w := walker{root: root}
 	w.use(p.ast.NativeRep().Expr(), bindings{"self": self.Join(), "object": {}})
 	for i, read := range w.reads {
 		w.reads[i].Equals = slices.DeleteFunc(read.Equals, func(literal any) bool { return slices.Contains(w.fallbacks, literal) })
 	}
 	return w.reads
+}
+
+// IsField reports whether the expression is nothing but a field.
+func (p *Program) IsField() bool {
+	e := p.ast.NativeRep().Expr()
+	return e.Kind() == ast.IdentKind || e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly()
 }
 
 // Requires returns fields without which a condition is not true.
@@ -66,6 +74,7 @@ func (b bindings) with(name string, path tree.Pointer, known bool) bindings {
 }
 
 type walker struct {
+	root  shape.Schema
 	reads []Read
 	// fallbacks are the constants that orValue puts in place of an absent field.
 	fallbacks []any
@@ -135,7 +144,9 @@ func (w *walker) call(call ast.CallExpr, vars bindings) (tree.Pointer, bool) {
 		literals = append(literals, constants(operand)...)
 	}
 	if call.FunctionName() == operators.In && operands[0].Kind() == ast.LiteralKind {
-		if path, ok := w.path(operands[1], vars); ok {
+		if path, ok := w.path(operands[1], vars); ok && shape.IsObject(shape.At(w.root, path)) {
+			w.record(path.Join(step(operands[0])), nil)
+		} else if ok {
 			w.record(path, literals)
 			w.record(path.Join(tree.Every), literals)
 		}
