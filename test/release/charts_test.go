@@ -88,6 +88,20 @@ func TestTheValuesOfAFailedAttemptAreForgotten(t *testing.T) {
 	w.wantHistory("app", "failed superseded failed deployed")
 }
 
+func TestTheValuesOfAUsersFailedInstallOutliveFailedAttempts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	broken := w.publish("app", "1.0.0", files{"templates/all.yaml": configMap("Not_A_Name", "")})
+	if w.tryHelmInstall("app", broken, map[string]any{"size": "user"}, true) == nil {
+		t.Fatal("the broken chart was installed")
+	}
+	w.publish("app", "2.0.0", files{"templates/all.yaml": settings})
+	w.upgrade("2.0.0", chartPhase("$HTTP", "2.0.0", `values: {"not a key": bad}`)).fails("not a key")
+	w.upgrade("2.0.0", chartPhase("$HTTP", "2.0.0", "")).succeeds()
+	w.want("v1 ConfigMap settings", "data", "{size: user}")
+	w.wantHistory("app", "failed failed deployed")
+}
+
 func TestHelmDeletesNothingThatHoldsDataOrHasMoved(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

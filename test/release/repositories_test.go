@@ -128,6 +128,11 @@ func (w *world) logIn(password string) {
 // helmInstall installs a chart as a user of Helm 4 would, or else of Helm 3.
 func (w *world) helmInstall(name string, archive []byte, values map[string]any, helm4 bool) {
 	w.Helper()
+	must(w.T, w.tryHelmInstall(name, archive, values, helm4))
+}
+
+func (w *world) tryHelmInstall(name string, archive []byte, values map[string]any, helm4 bool) error {
+	w.Helper()
 	flags := &genericclioptions.ConfigFlags{KubeConfig: &cluster.Kubeconfig, Namespace: &w.ns, CacheDir: new(w.TempDir())}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	must(w.T, config.Init(flags.WithDiscoveryQPS(-1), w.ns, "secret"))
@@ -136,7 +141,7 @@ func (w *world) helmInstall(name string, archive []byte, values map[string]any, 
 	install := action.NewInstall(config)
 	install.ReleaseName, install.Namespace, install.WaitStrategy, install.ServerSideApply = name, w.ns, kube.HookOnlyStrategy, helm4
 	_, err = install.Run(chart, values)
-	must(w.T, err)
+	return err
 }
 
 func init() { kube.ManagedFieldsManager = "helm" }

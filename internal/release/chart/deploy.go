@@ -41,9 +41,18 @@ func (r *Release) MadeBy(step string) bool {
 	return r.Installed() && r.last().Labels[stepLabel] == mark(step, r.last().Version)
 }
 
-func (r *Release) madeByStep() bool {
-	step, _, _ := strings.Cut(r.last().Labels[stepLabel], ".")
-	return r.MadeBy(step)
+// triedByHand returns the last revision that a user made and that did not succeed,
+// if only failures came after it. The values of a step's failure do not count as set.
+func (r *Release) triedByHand() *releasev1.Release {
+	for _, revision := range slices.Backward(r.history) {
+		if status := revision.Info.Status; status != common.StatusFailed && !status.IsPending() {
+			break
+		}
+		if !strings.HasSuffix(revision.Labels[stepLabel], mark("", revision.Version)) {
+			return revision
+		}
+	}
+	return nil
 }
 
 func mark(step string, revision int) string { return fmt.Sprintf("%s.%d", step, revision) }

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,13 +31,10 @@ func (r *Release) given() (map[string]any, error) {
 }
 
 // values returns the step's values on top of those that users have set, as an
-// upgrade merges them. Those of a step's failed install do not count as set.
+// upgrade merges them.
 func (r *Release) values() (map[string]any, error) {
 	values, err := r.given()
-	current := r.deployed()
-	if current == nil && r.Installed() && !r.madeByStep() {
-		current = r.last()
-	}
+	current := cmp.Or(r.deployed(), r.triedByHand())
 	if err != nil || current == nil {
 		return values, err
 	}

@@ -24,14 +24,15 @@ func patient(ctx context.Context, config *rest.Config, report reporter) *rest.Co
 		// The client's own timeout spans all attempts.
 		config.Timeout = max(time.Until(deadline), 0) + requestTimeout
 	}
-	// Helm sends several requests at once.
-	var mutex sync.Mutex
-	inTurn := func(ctx context.Context, message string) {
-		mutex.Lock()
-		defer mutex.Unlock()
-		report(ctx, message)
+	// Helm sends many requests at once, and one report of their outage is enough.
+	var reporting sync.Mutex
+	alone := func(ctx context.Context, message string) {
+		if reporting.TryLock() {
+			defer reporting.Unlock()
+			report(ctx, message)
+		}
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &patientTransport{ctx, inTurn, next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &patientTransport{ctx, alone, next} })
 	return config
 }
 
