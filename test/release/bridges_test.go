@@ -1,10 +1,12 @@
 package release_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/testenv"
 )
 
 const (
@@ -173,6 +175,24 @@ func TestTheFinalCRDWaitsForTheMigrationAcrossRestarts(t *testing.T) {
 	w.wantFinal(replicated)
 	w.want("$NS.example.com/v1 Gadget one", "spec", "{replicas: 3}")
 	w.want("$NS.example.com/v1 Gadget paused", "spec", "{replicas: 4}")
+}
+
+func TestAMigrationThatNeverComesNamesTheObjects(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(sized, gadget("v1", "one", "{size: 3}"))
+	w.applySoon(gadgetPatches("1.0.0", ""))
+	w.write("crds", replicated)
+	const spec = "phases: [{name: crds, steps: [{name: crds, manifests: {path: crds}, timeout: 2s}]}]"
+	// Under load, the step itself may need another attempt.
+	testenv.Eventually(t, func() error {
+		run := w.upgrade("2.0.0", spec)
+		if run.exitCode(); !strings.Contains(run.stderr.String(), "it is still at version 1.0.0") {
+			return errors.New(run.stderr.String())
+		}
+		run.fails("timed out after 2s", "$NS/one (erases /spec/size)")
+		return nil
+	})
 }
 
 func TestOneStepHoldsTheCRDAndItsPatches(t *testing.T) {

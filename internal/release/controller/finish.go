@@ -76,22 +76,26 @@ func (s step) finishBridge(ctx context.Context, pending v1alpha1.Bridge) error {
 	}
 	final := crds[i]
 	if err := poll(ctx, s.note, func() (string, error) { return s.migrating(ctx, pending) }); err != nil {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			// What the migration never came to is named, in time of its own.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+			defer cancel()
+			_, harm := s.refuseHarm(ctx, final)
+			return errors.Join(err, harm)
+		}
 		return err
 	}
-	live, err := s.get(ctx, final)
-	if live == nil {
-		return cmp.Or(err, errors.New("it was deleted"))
-	}
-	return s.finalize(ctx, live, final)
+	return s.finalize(ctx, final)
 }
 
 // finalize persists with each part, since all can be repeated and a webhook may be restarting.
-func (s step) finalize(ctx context.Context, live, final *unstructured.Unstructured) error {
-	if err := s.refuseHarm(ctx, live, final); err != nil {
+func (s step) finalize(ctx context.Context, final *unstructured.Unstructured) error {
+	live, err := s.refuseHarm(ctx, final)
+	if err != nil {
 		return err
 	}
 	retired := false
-	err := persist(ctx, s.note, func() (err error) {
+	err = persist(ctx, s.note, func() (err error) {
 		retired, err = bridge.RetireVersions(ctx, s.of.cluster, live, final)
 		return err
 	})
@@ -102,7 +106,7 @@ func (s step) finalize(ctx context.Context, live, final *unstructured.Unstructur
 		return s.apply(ctx, final)
 	}
 	// Rewriting takes a while, in which users have gone on writing the old form.
-	if err := s.refuseHarm(ctx, live, final); err != nil {
+	if _, err := s.refuseHarm(ctx, final); err != nil {
 		return err
 	}
 	if err := s.apply(ctx, final); err != nil {
@@ -111,16 +115,21 @@ func (s step) finalize(ctx context.Context, live, final *unstructured.Unstructur
 	return persist(ctx, s.note, func() error { return bridge.MoveOwnership(ctx, s.of.cluster, final) })
 }
 
-func (s step) refuseHarm(ctx context.Context, live, final *unstructured.Unstructured) error {
+// refuseHarm returns the cluster's CRD, unless the final one would harm stored objects.
+func (s step) refuseHarm(ctx context.Context, final *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	live, err := s.get(ctx, final)
+	if live == nil {
+		return nil, cmp.Or(err, errors.New("it was deleted"))
+	}
 	var harmed []string
-	err := persist(ctx, s.note, func() (err error) {
+	err = persist(ctx, s.note, func() (err error) {
 		harmed, err = bridge.Harmed(ctx, s.of.cluster, live, final)
 		return err
 	})
 	if err != nil || len(harmed) == 0 {
-		return err
+		return live, err
 	}
-	return fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %s: %s; migrate or edit them, then retry",
+	return nil, fmt.Errorf("the bridge stays, since the final CRD would erase or refuse values of %s: %s; migrate or edit them, then retry",
 		plural(len(harmed), "object"), status.List(harmed, v1alpha1.MaxReports))
 }
 

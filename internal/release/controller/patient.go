@@ -54,7 +54,7 @@ func (t *patientTransport) RoundTrip(request *http.Request) (response *http.Resp
 	}
 	_ = persist(t.ctx, t.report, func() error {
 		var reply []byte
-		if response, reply, err = t.attempt(request, body); err != nil {
+		if response, reply, err = t.attempt(request, body); err != nil { //nolint:bodyclose // the body is in memory
 			return err
 		}
 		return serverFailure(request.Method, response.StatusCode, reply)
