@@ -17,7 +17,11 @@ func TestAPIServerAcceptsTheWebhooksOfAService(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer cluster.Stop()
+	t.Cleanup(func() {
+		if err := cluster.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
 	c, err := client.New(cluster.Config, client.Options{DryRun: new(true)})
 	if err != nil {
 		t.Fatal(err)
