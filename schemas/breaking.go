@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
@@ -44,8 +45,6 @@ func Breaking(previous, next *Version) []Change {
 
 type comparison []Change
 
-var escapeKey = strings.NewReplacer("~", "~0", "/", "~1").Replace
-
 func (c *comparison) add(kind ChangeKind, path, format string, args ...any) {
 	*c = append(*c, Change{Kind: kind, Path: path, Detail: fmt.Sprintf(format, args...)})
 }
@@ -77,7 +76,7 @@ func (c *comparison) node(path string, previous, next *structuralschema.Structur
 
 func (c *comparison) fields(path string, previous, next *structuralschema.Structural) {
 	for _, name := range slices.Sorted(maps.Keys(previous.Properties)) {
-		at, was := path+"/"+escapeKey(name), previous.Properties[name]
+		at, was := path+"/"+jsonpointer.Escape(name), previous.Properties[name]
 		if now, ok := next.Properties[name]; ok {
 			c.node(at, &was, &now)
 		} else if values := mapValues(next); values != nil {
@@ -96,7 +95,7 @@ func (c *comparison) fields(path string, previous, next *structuralschema.Struct
 	for _, name := range constraints(next).Required {
 		defaulted := next.Properties[name].Default.Object != nil
 		if !defaulted && !slices.Contains(constraints(previous).Required, name) && !isMeta(path, name) {
-			c.add(Required, path+"/"+escapeKey(name), "is now required and has no default")
+			c.add(Required, path+"/"+jsonpointer.Escape(name), "is now required and has no default")
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
@@ -81,7 +82,7 @@ func violations(failure *jsonschema.ValidationError, root *jsonschema.Schema, do
 		var found []Violation
 		for _, key := range slices.Sorted(maps.Keys(objectAt(doc, path))) {
 			if !slices.Contains(known, key) {
-				found = append(found, Violation{Path: path + "/" + escapeKey(key), Message: fmt.Sprintf("unknown key %q", key), KnownKeys: known})
+				found = append(found, Violation{Path: path + "/" + jsonpointer.Escape(key), Message: fmt.Sprintf("unknown key %q", key), KnownKeys: known})
 			}
 		}
 		return found

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/go-openapi/jsonpointer"
 	"gomodules.xyz/jsonpatch/v2"
 )
-
-var escape = strings.NewReplacer("~", "~0", "/", "~1")
 
 // changes appends the operations that turn one JSON object into another; an audit
 // log shows them. A list that differs is replaced whole. controller-runtime's own
@@ -21,14 +20,14 @@ func changes(ops []jsonpatch.Operation, pointer string, before, after map[string
 		oldFields, wasObject := old.(map[string]any)
 		fields, isObject := after[key].(map[string]any)
 		if wasObject && isObject {
-			ops = changes(ops, pointer+"/"+escape.Replace(key), oldFields, fields)
+			ops = changes(ops, pointer+"/"+jsonpointer.Escape(key), oldFields, fields)
 		} else if !had || !reflect.DeepEqual(old, after[key]) {
-			ops = append(ops, set(pointer+"/"+escape.Replace(key), after[key]))
+			ops = append(ops, set(pointer+"/"+jsonpointer.Escape(key), after[key]))
 		}
 	}
 	for key := range before {
 		if _, kept := after[key]; !kept {
-			ops = append(ops, jsonpatch.Operation{Operation: "remove", Path: pointer + "/" + escape.Replace(key)})
+			ops = append(ops, jsonpatch.Operation{Operation: "remove", Path: pointer + "/" + jsonpointer.Escape(key)})
 		}
 	}
 	return ops

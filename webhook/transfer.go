@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -73,8 +74,6 @@ func (t transfer) destination(below fieldpath.Path) fieldpath.Path {
 	return path
 }
 
-var unescape = strings.NewReplacer("~1", "/", "~0", "~")
-
 // locate fails if the pointer names an item that object lacks, since its key is then unknown.
 func locate(schema *structuralschema.Structural, pointer string, object map[string]any) (place, bool) {
 	p := place{schema: schema, exists: true}
@@ -90,7 +89,7 @@ func locate(schema *structuralschema.Structural, pointer string, object map[stri
 			node = items[i]
 			p.path, p.schema = append(p.path, itemKey(p.schema, node)), p.schema.Items
 		case !isList && granularMap(p.schema):
-			name := unescape.Replace(token)
+			name := jsonpointer.Unescape(token)
 			fields, _ := node.(map[string]any)
 			node, p.exists = fields[name]
 			p.path, p.schema = append(p.path, fieldpath.FieldNameElement(name)), property(p.schema, name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -65,12 +66,10 @@ func hold(effect *v1alpha1.InEffect, checked *Checked) error {
 	return nil
 }
 
-var unescape = strings.NewReplacer("~1", "/", "~0", "~")
-
 // Declares reports whether the server keeps the values at a JSON pointer, in which * is any item or key.
 func Declares(s *structuralschema.Structural, pointer string) bool {
 	for _, token := range strings.Split(pointer, "/")[1:] {
-		property, declared := s.Properties[unescape.Replace(token)]
+		property, declared := s.Properties[jsonpointer.Unescape(token)]
 		switch {
 		case declared:
 			s = &property

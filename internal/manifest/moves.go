@@ -3,6 +3,8 @@ package manifest
 import (
 	"strconv"
 	"strings"
+
+	"github.com/go-openapi/jsonpointer"
 )
 
 // A Move says that the value at one JSON pointer went to another. It is a hint
@@ -72,7 +74,7 @@ func (t trail) firstOrigin(path string, value any) *entry {
 // find returns the entry at a JSON pointer below n, or nil.
 func (n *node) find(pointer string) (en *entry) {
 	for _, token := range strings.Split(pointer, "/")[1:] {
-		en = n.fields[unescapeToken.Replace(token)]
+		en = n.fields[jsonpointer.Unescape(token)]
 		if i, err := strconv.Atoi(token); err == nil && n.fields == nil && 0 <= i && i < len(n.entries) {
 			en = n.entries[i]
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-openapi/jsonpointer"
 )
 
 // equal compares JSON content. Numbers compare by value, as 1.0 and 1 are the
@@ -73,12 +75,7 @@ func isMap(value any) bool {
 	return ok
 }
 
-var (
-	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
-func fieldPath(path, key string) string  { return path + "/" + escapeToken.Replace(key) }
+func fieldPath(path, key string) string  { return path + "/" + jsonpointer.Escape(key) }
 func itemPath(path string, i int) string { return path + "/" + strconv.Itoa(i) }
 
 func parentPath(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }

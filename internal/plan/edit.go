@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"strconv"
-	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -16,8 +16,6 @@ type Edit struct {
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
 }
-
-var escapePointer = strings.NewReplacer("~", "~0", "/", "~1")
 
 // edits compares two values field by field. Unlike a unified diff it shows no
 // context, so objects that differ elsewhere have equal edits.
@@ -44,7 +42,7 @@ func edits(path string, before, after any) []Edit {
 func mapEdits(path string, before, after map[string]any) []Edit {
 	var all []Edit
 	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		at := path + "/" + escapePointer.Replace(key)
+		at := path + "/" + jsonpointer.Escape(key)
 		old, had := before[key]
 		next, has := after[key]
 		switch {

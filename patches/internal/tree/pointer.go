@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-openapi/jsonpointer"
 )
 
 // Every is the step of a pattern that stands for each list item or map value.
@@ -15,11 +17,6 @@ const Every = "*"
 
 // Pointer is an RFC 6901 pointer with its steps unescaped.
 type Pointer []string
-
-var (
-	escape   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescape = strings.NewReplacer("~1", "/", "~0", "~")
-)
 
 // Parse reads a pointer such as /spec/ports/0.
 func Parse(text string) (Pointer, error) {
@@ -34,7 +31,7 @@ func Parse(text string) (Pointer, error) {
 	}
 	steps := strings.Split(text[1:], "/")
 	for i, step := range steps {
-		steps[i] = unescape.Replace(step)
+		steps[i] = jsonpointer.Unescape(step)
 	}
 	return steps, nil
 }
@@ -43,7 +40,7 @@ func (p Pointer) String() string {
 	var text strings.Builder
 	for _, step := range p {
 		text.WriteByte('/')
-		text.WriteString(escape.Replace(step))
+		text.WriteString(jsonpointer.Escape(step))
 	}
 	return text.String()
 }
