@@ -7,6 +7,7 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -117,7 +118,10 @@ func (h Hook) read(req admission.Request) (write patches.Write, concerned bool, 
 	if err := json.Unmarshal(req.Object.Raw, &object); err != nil {
 		return write, false, fmt.Errorf("reading the object: %w", err)
 	}
-	if len(req.OldObject.Raw) > 0 {
+	if bytes.Equal(req.OldObject.Raw, req.Object.Raw) {
+		// The sweep's empty patch. Neither is changed, so they can be one.
+		stored = object
+	} else if len(req.OldObject.Raw) > 0 {
 		if err := json.Unmarshal(req.OldObject.Raw, &stored); err != nil {
 			return write, false, fmt.Errorf("reading the stored object: %w", err)
 		}

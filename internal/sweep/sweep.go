@@ -48,7 +48,9 @@ type sweeper struct {
 
 	// The rest belongs to run's goroutine, but for tally.
 	ledger *ledger
-	listed bool
+	// loadedAt is when the API server should have the webhooks.
+	loadedAt time.Time
+	listed   bool
 	// lastWrite is the resourceVersion of the newest patch since the last list.
 	lastWrite string
 	// resumed means that the status names failures which we have yet to look at ourselves.
@@ -85,7 +87,7 @@ func (s *sweeper) prepare(ctx context.Context) error {
 	if err := s.register(ctx, s.view.Set.Name()); err != nil {
 		return err
 	}
-	sleep(ctx, loadTime)
+	s.loadedAt = time.Now().Add(loadTime)
 	return nil
 }
 
@@ -97,6 +99,7 @@ func (s *sweeper) pass(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", s.view.Set.Name(), err)
 	}
+	sleep(ctx, time.Until(s.loadedAt))
 	if s.visitDue(ctx) {
 		return nil
 	}
