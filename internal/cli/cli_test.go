@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"crlift": func() { os.Exit(Main()) }})
 }
 
-// TestScripts runs the terminal sessions in testdata.
+// TestScripts runs the terminal transcripts in testdata.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",

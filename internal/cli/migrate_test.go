@@ -17,7 +17,7 @@ import (
 
 var exampleV2 = filepath.Join("..", "..", "test", "example", "v2")
 
-// TestMigrateScripts runs the sessions that start with the example's crd.yaml and patches.yaml.
+// TestMigrateScripts runs the transcripts that start with the example's crd.yaml and patches.yaml.
 func TestMigrateScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           filepath.Join("testdata", "migrate"),

@@ -22,7 +22,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
-// TestScripts runs the administrator's sessions in testdata side by side, under
+// TestScripts runs the administrator's transcripts in testdata side by side, under
 // one replica. $READONLY is a kubeconfig through which any write fails the test.
 func TestScripts(t *testing.T) {
 	binary, err := harness.Binary("crlift")

@@ -34,10 +34,10 @@ var (
 	example = filepath.Join("..", "example")
 )
 
-// TestSessions follows each guide as a reader would, in a copy of the example
+// TestTranscripts follows each guide as a reader would, in a copy of the example
 // operator: it saves each YAML block that starts with a file's name, and types
 // each console block.
-func TestSessions(t *testing.T) {
+func TestTranscripts(t *testing.T) {
 	for _, guide := range []string{"gitops.md", "tutorial.md"} {
 		t.Run(guide, func(t *testing.T) {
 			t.Parallel()
@@ -78,11 +78,11 @@ func save(t *testing.T, dir, block string) {
 	write(t, path, block)
 }
 
-// typeIn returns a session with the output that its commands really give.
-func typeIn(t *testing.T, dir, session string) string {
+// typeIn returns a transcript with the output that its commands really give.
+func typeIn(t *testing.T, dir, transcript string) string {
 	var out strings.Builder
 	code := 0
-	for _, line := range prompt.FindAllStringSubmatch(session, -1) {
+	for _, line := range prompt.FindAllStringSubmatch(transcript, -1) {
 		if code != 0 && line[1] != "echo $?" {
 			break
 		}

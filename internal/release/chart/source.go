@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
@@ -76,12 +77,13 @@ func (s *source) readDockerConfig(data []byte) error {
 	return fmt.Errorf(".dockerconfigjson has no login for %s", s.base.Host)
 }
 
+// registryHost gives one name to a registry that goes by several.
 func registryHost(address string) string {
+	return hostOf(credentials.ServerAddressFromRegistry(hostOf(address)))
+}
+
+func hostOf(address string) string {
 	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-	// Docker Hub goes by three names.
-	if host == "index.docker.io" || host == "registry-1.docker.io" {
-		return "docker.io"
-	}
 	return host
 }
 
