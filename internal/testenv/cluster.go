@@ -5,8 +5,10 @@ package testenv
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -32,6 +34,15 @@ func Start(configure ...func(*envtest.Environment)) (*Cluster, error) {
 		ControlPlaneStartTimeout: Patience,
 		ControlPlaneStopTimeout:  Patience,
 	}
+	server, serverErr := FreeAddr()
+	etcd, etcdErr := FreeAddr()
+	peer, peerErr := FreeAddr()
+	if err := errors.Join(serverErr, etcdErr, peerErr); err != nil {
+		return nil, err
+	}
+	env.ControlPlane.GetAPIServer().ListenAddr = envtest.ListenAddr{Address: server.IP.String(), Port: strconv.Itoa(server.Port)}
+	env.ControlPlane.Etcd = &envtest.Etcd{URL: &url.URL{Scheme: "http", Host: etcd.String()}}
+	env.ControlPlane.Etcd.Configure().Set("listen-peer-urls", "http://"+peer.String())
 	// The endpoint reconciler refuses to advertise a loopback address.
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "127.0.0.1").

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -63,12 +62,11 @@ func (c *Cluster) Serve(t testing.TB, args ...string) *Replica {
 func (c *Cluster) NewReplica(args ...string) (*Replica, error) {
 	r := &Replica{cluster: c, Args: args}
 	for _, address := range []*string{&r.WebhookAddr, &r.MetricsAddr, &r.HealthAddr} {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		free, err := testenv.FreeAddr()
 		if err != nil {
 			return nil, err
 		}
-		defer listener.Close()
-		*address = listener.Addr().String()
+		*address = free.String()
 	}
 	// The cluster removes this folder when it stops.
 	log, err := os.CreateTemp(filepath.Dir(c.Kubeconfig), "serve-*.log")

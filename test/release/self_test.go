@@ -3,7 +3,6 @@ package release_test
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"syscall"
@@ -151,14 +150,13 @@ func TestTheControllerIsReplacedByItsOwnUpgrade(t *testing.T) {
 	w.await("phase self, step chart: waiting for Deployment")
 
 	// As in a rolling update, the old pod is stopped only when the new one is ready.
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	health, err := testenv.FreeAddr()
 	must(t, err)
-	must(t, listener.Close())
 	old := controller
 	t.Cleanup(func() { _ = old.stop(os.Kill) })
-	must(t, controller.start("--health-addr", listener.Addr().String()))
+	must(t, controller.start("--health-addr", health.String()))
 	testenv.Eventually(t, func() error {
-		response, err := http.Get("http://" + listener.Addr().String() + "/readyz")
+		response, err := http.Get("http://" + health.String() + "/readyz")
 		if err != nil {
 			return err
 		}
