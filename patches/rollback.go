@@ -52,6 +52,10 @@ func (a *admission) rollBackIfAhead(stored stamp) error {
 	lowered := !claimed.version.GreaterThan(s.version)
 	restored, err := a.rollBack(stored)
 	switch {
+	case lowered && (errors.Is(err, ErrHeld) || errors.Is(err, ErrPaused)):
+		// The rollback is only put off, and will need the stamp that its record leads to.
+		stored.write(a.result.Object)
+		return err
 	case err != nil && lowered:
 		// This is how an object without a record is taken back by hand.
 		annotate(a.result.Object, UndoAnnotation, "")

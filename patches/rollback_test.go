@@ -103,6 +103,22 @@ func TestObjectsThatCannotBeRolledBack(t *testing.T) {
 	}
 }
 
+func TestAHeldRollbackKeepsItsRecordUnderAnOldManifest(t *testing.T) {
+	older := loadSet(t, `version: 1.0.0, onDowngrade: Restore`)
+	upgraded := loadSet(t, `version: 2.0.0, `+allEntries).Migrate(widget("1.0.0", `timeout: 5, retries: 3`)).Object
+	for want, w := range map[error]Write{
+		ErrHeld:   {Stored: upgraded, Hold: errors.New("suspended")},
+		ErrPaused: {Stored: with(upgraded, PausedAnnotation, "true")},
+	} {
+		w.Object = edited(w.Stored, "1.0.0", `timeout: 6`)
+		result := admit(t, older, w)
+		if !errors.Is(result.Err, want) || result.Deny {
+			t.Errorf("error %v, deny %t; want %v", result.Err, result.Deny, want)
+		}
+		wantWidget(t, older.Migrate(with(result.Object, PausedAnnotation, "")).Object, "1.0.0", `timeout: 6, retries: 3`)
+	}
+}
+
 func TestUsersCannotAlterTheUndoRecord(t *testing.T) {
 	set := loadSet(t, `version: 2.0.0, `+allEntries)
 	old := widget("1.0.0", `timeout: 5`)
