@@ -12,6 +12,7 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/prune"
+	"github.com/crlift/crlift/internal/status"
 )
 
 const (
@@ -46,7 +47,7 @@ func (r *reconciler) recordOutcome(ctx context.Context, ps *v1alpha1.PatchSet, r
 		}
 	}
 	if result.pruned.Status == metav1.ConditionTrue && len(ps.Unpruned()) > 0 {
-		r.events.Eventf(ps, nil, corev1.EventTypeNormal, v1alpha1.ConditionPruned, "Prune", "%s", note(result.pruned.Message))
+		r.events.Eventf(ps, nil, corev1.EventTypeNormal, v1alpha1.ConditionPruned, "Prune", "%s", status.Clip(result.pruned.Message, maxNote))
 	}
 }
 
@@ -55,9 +56,5 @@ func (r *reconciler) recordOutcome(ctx context.Context, ps *v1alpha1.PatchSet, r
 func (r *reconciler) event(ps *v1alpha1.PatchSet, about v1alpha1.Report, eventType, reason, message string) {
 	kind, _, _ := strings.Cut(about.Kind, ".")
 	related := &corev1.ObjectReference{Kind: kind, Namespace: about.Namespace, Name: about.Name}
-	r.events.Eventf(ps, related, eventType, reason, "Prune", "%s", note(message))
-}
-
-func note(message string) string {
-	return strings.ToValidUTF8(message[:min(len(message), maxNote)], "")
+	r.events.Eventf(ps, related, eventType, reason, "Prune", "%s", status.Clip(message, maxNote))
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/crlift/crlift/internal/status"
 )
 
 // maxReason bounds a reason, which a runtime may make as long as it likes.
@@ -75,7 +77,7 @@ func podFailure(pod *corev1.Pod) string {
 			reason = cmp.Or(reason, r)
 		}
 	}
-	return strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
+	return status.Clip(reason, maxReason)
 }
 
 func podReady(pod *corev1.Pod) bool {

@@ -14,7 +14,12 @@ func Truncate(message string) string {
 	if len(message) <= MaxMessage {
 		return message
 	}
-	return strings.ToValidUTF8(message[:MaxMessage-len(ellipsis)], "") + ellipsis
+	return Clip(message, MaxMessage-len(ellipsis)) + ellipsis
+}
+
+// Clip returns at most limit bytes of text, and never half a character.
+func Clip(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 // List names the first limit items and counts the rest: "a, b and 7 more".

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/status"
 )
 
 // maxNote is the API server's limit for the text of an Event.
@@ -59,7 +59,7 @@ func (a *announcer) announce(ps *v1alpha1.PatchSet, condition metav1.Condition, 
 	for _, failure := range now.failures {
 		if !slices.Contains(before.failures, failure) {
 			// The recorder would fold Events that differ only in their note into one.
-			a.record(ps, corev1.EventTypeWarning, "MigrationFailed", clip("Migrate "+nameOf(failure), 128), describe(failure))
+			a.record(ps, corev1.EventTypeWarning, "MigrationFailed", status.Clip("Migrate "+nameOf(failure), 128), describe(failure))
 		}
 	}
 	switch {
@@ -73,11 +73,7 @@ func (a *announcer) announce(ps *v1alpha1.PatchSet, condition metav1.Condition, 
 }
 
 func (a *announcer) record(ps *v1alpha1.PatchSet, eventType, reason, action, note string) {
-	a.recorder.Eventf(ps, nil, eventType, reason, action, "%s", clip(note, maxNote))
-}
-
-func clip(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+	a.recorder.Eventf(ps, nil, eventType, reason, action, "%s", status.Clip(note, maxNote))
 }
 
 var objectsGauge = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{

@@ -174,7 +174,7 @@ func (r *run) confirm(ctx context.Context) error {
 func (r *run) announce(ctx context.Context, eventType, reason, message string) {
 	ctrl.LoggerFrom(ctx).Info(message, "reason", reason, "version", r.release.Spec.Version)
 	// An Event's note is limited to 1 KiB.
-	note := strings.ToValidUTF8(message[:min(len(message), 1000)], "")
+	note := status.Clip(message, 1000)
 	// The recorder folds events into a series unless their actions differ.
 	action, _, _ := strings.Cut(note, ":")
 	r.events.Eventf(r.release, nil, eventType, reason, fmt.Sprintf("%.120s", action), "%s", note)
