@@ -80,7 +80,7 @@ func (l *loader) checkUse(e *entry, u use) {
 		l.errorf(u.at, codeBadPath, "%s has a * outside forEach", u.path).fix("put the part up to the * in forEach, and make the paths relative to it")
 		return
 	}
-	fix := nearestField(root, u.path, e.forEach != nil)
+	fix, lenient := nearestField(root, u.path, e.forEach != nil), e.options.AllowMissingPathOnRemove
 	switch {
 	case steps == len(u.path):
 	case shape.IsList(holder) && edit.IsNegative(u.path[steps]):
@@ -91,12 +91,12 @@ func (l *loader) checkUse(e *entry, u use) {
 	case inPrevious && u.role.reads():
 		l.errorf(u.at, codeDroppedRead, "%s is read, but %s no longer has it\nthe API server prunes it before crlift sees the object, so the user's value would be lost", u.path, l.kind()).
 			fix("keep the field in the CRD for one more release, or list it in droppedFields and upgrade with a Release, which bridges the two CRDs")
-	case u.role == roleRemove && (e.options.AllowMissingPathOnRemove || inPrevious && e.when != nil):
-		if finding := l.errorf(u.at, codeUnknownPath, "%s is not a field of any given CRD\nthe remove would never do anything", u.path); !inPrevious && len(l.previous) > 0 {
-			finding.fix("%s", fix)
-		} else if !inPrevious {
-			l.warnf(u.at, codeUnknownPath, "%s is not a field of %s\nthe remove does nothing; --previous-crd would show whether an earlier release had the field", u.path, l.kind()).fix("%s", fix)
-		}
+	case inPrevious && u.role == roleRemove && (lenient || e.when != nil):
+		// The entry states that the field was dropped on purpose.
+	case u.role == roleRemove && lenient && len(l.previous) > 0:
+		l.errorf(u.at, codeUnknownPath, "%s is not a field of any given CRD\nthe remove would never do anything", u.path).fix("%s", fix)
+	case u.role == roleRemove && lenient:
+		l.warnf(u.at, codeUnknownPath, "%s is not a field of %s\nthe remove does nothing; --previous-crd would show whether an earlier release had the field", u.path, l.kind()).fix("%s", fix)
 	case u.role.writes():
 		l.errorf(u.at, codeUnknownPath, "%s is not a field of %s\nthe API server would drop this value without a warning", u.path, l.kind()).fix("%s", fix)
 	case u.role == roleRemove:

@@ -12,7 +12,6 @@ import (
 
 	"github.com/crlift/crlift/patches/internal/delta"
 	"github.com/crlift/crlift/patches/internal/edit"
-	"github.com/crlift/crlift/patches/internal/shape"
 	"github.com/crlift/crlift/patches/internal/tree"
 )
 
@@ -68,7 +67,8 @@ func (s *Set) migrateManifest(doc map[string]any, from string) (Result, error) {
 	}
 	metadata, _ := r.doc.Root["metadata"].(map[string]any)
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return metadataFields()[key] == nil })
-	result.Object, result.Manifest = r.doc.Root, s.smallestEdit(doc, r)
+	moves := r.doc.Relocations()
+	result.Object, result.Manifest = r.doc.Root, s.smallestEdit(doc, r.doc.Root, moves)
 	if len(unknown) > 0 {
 		if len(s.schema.Prune(tree.CopyObject(result.Manifest))) < len(unknown) {
 			return result, fmt.Errorf("the edit would lose a field that the CRD does not declare; correct or remove %s", strings.Join(unknown, ", "))
@@ -82,29 +82,26 @@ func (s *Set) migrateManifest(doc map[string]any, from string) (Result, error) {
 	for _, e := range r.acted {
 		result.Entries = append(result.Entries, e.at.entry)
 	}
-	for _, m := range r.doc.Relocations() {
+	for _, m := range moves {
 		result.Moves = append(result.Moves, Move{From: m.From.String(), To: m.To.String()})
 	}
 	return result, nil
 }
 
-// smallestEdit returns doc with a spec that defaults to the run's.
-func (s *Set) smallestEdit(doc map[string]any, r *run) map[string]any {
+// smallestEdit returns doc with a spec that defaults to that of migrated.
+func (s *Set) smallestEdit(doc, migrated map[string]any, moves []edit.Relocation) map[string]any {
 	// A value that the user spelt out stays spelt out when it moves, even onto a default.
 	moved := edit.New(tree.CopyObject(doc), s.root)
-	for _, m := range r.doc.Relocations() {
+	for _, m := range moves {
 		if value, ok := tree.Get(doc, m.From); ok {
-			if _, stays := r.doc.Get(m.From); !stays {
+			if _, stays := tree.Get(migrated, m.From); !stays {
 				moved.Delete(m.From)
 			}
 			_ = moved.Set(m.To, tree.Copy(value))
 		}
 	}
-	for _, p := range s.undeclared {
-		for _, match := range tree.Expand(moved.Root, p) {
-			_, steps := shape.Walk(s.root, match)
-			moved.Delete(match[:min(steps+1, len(match))])
-		}
+	for _, p := range s.droppedIn(moved.Root) {
+		moved.Delete(p)
 	}
 	only := func(obj map[string]any) map[string]any {
 		if spec, ok := obj["spec"]; ok {
@@ -113,7 +110,7 @@ func (s *Set) smallestEdit(doc map[string]any, r *run) map[string]any {
 		return map[string]any{}
 	}
 	manifest := tree.CopyObject(doc)
-	if spec, ok := delta.Manifest(only(moved.Root), only(r.doc.Root), s.root).(map[string]any)["spec"]; ok {
+	if spec, ok := delta.Manifest(only(moved.Root), only(migrated), s.root).(map[string]any)["spec"]; ok {
 		manifest["spec"] = spec
 	}
 	return manifest

@@ -89,21 +89,28 @@ func withinLimits(obj map[string]any) error {
 // asRead returns obj as the server would read it if the CRD still had the
 // dropped fields, and the undeclared fields that it lost.
 func (s *Set) asRead(obj map[string]any) (map[string]any, []string) {
-	doc, rest := edit.New(obj, s.root), edit.New(tree.CopyObject(obj), s.root)
-	var dropped []tree.Pointer
-	for _, pattern := range s.undeclared {
-		for _, p := range tree.Expand(obj, pattern) {
-			// The server would prune the first undeclared step, with all below it.
-			_, steps := shape.Walk(s.root, p)
-			dropped = append(dropped, p[:min(steps+1, len(p))])
-			rest.Delete(dropped[len(dropped)-1])
-		}
+	rest, dropped := edit.New(tree.CopyObject(obj), s.root), s.droppedIn(obj)
+	for _, p := range dropped {
+		rest.Delete(p)
 	}
 	unknown := s.schema.Prune(rest.Root)
 	for _, p := range dropped {
-		value, _ := doc.Get(p)
+		value, _ := tree.Get(obj, p)
 		_ = rest.Set(p, tree.Copy(value))
 	}
 	s.schema.Default(rest.Root)
 	return rest.Root, unknown
+}
+
+// droppedIn returns what the server would prune from obj for want of the dropped
+// fields: for each, the first undeclared step, with all below it.
+func (s *Set) droppedIn(obj map[string]any) []tree.Pointer {
+	var dropped []tree.Pointer
+	for _, pattern := range s.undeclared {
+		for _, p := range tree.Expand(obj, pattern) {
+			_, steps := shape.Walk(s.root, p)
+			dropped = append(dropped, p[:min(steps+1, len(p))])
+		}
+	}
+	return dropped
 }
