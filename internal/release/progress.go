@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -115,9 +116,24 @@ func Claimed(phases ...v1alpha1.PhaseStatus) sets.Set[v1alpha1.ObjectReference] 
 // that cannot be written could not even say that the Release has failed.
 const maxProgress = 768 << 10
 
-// CheckSize refuses progress that lists too many objects to be stored.
-func CheckSize(progress *v1alpha1.Progress) error {
+// Claim lists objects in the status of their step, which is part of progress. It changes
+// nothing if the progress would then be too large to be stored.
+func Claim(progress *v1alpha1.Progress, step Step, status *v1alpha1.StepStatus, objects []*unstructured.Unstructured) error {
+	list := &status.Inventory
+	if step.Chart != nil {
+		list = &status.ChartObjects
+	}
+	refs := sets.New(*list...)
+	for _, obj := range objects {
+		if obj.GetName() != "" {
+			refs.Insert(RefOf(obj))
+		}
+	}
+	before, leftovers := *list, progress.Leftovers
+	*list = Sorted(refs)
+	TrimLeftovers(progress)
 	if encoded, _ := json.Marshal(progress); len(encoded) > maxProgress {
+		*list, progress.Leftovers = before, leftovers
 		return fmt.Errorf("the list of the Release's objects would exceed the limit of %d KiB; split the Release", maxProgress>>10)
 	}
 	return nil

@@ -29,6 +29,10 @@ type Rendered struct {
 	// Deployed is the chart version of the last revision that succeeded, and Previous has its objects.
 	Deployed string                       `json:"deployed"`
 	Previous []*unstructured.Unstructured `json:"previous"`
+	// Step is the digest of the step that made the last revision, if one did and it is deployed.
+	Step string `json:"step"`
+	// ClientSide is set for a release of Helm 3, whose templates are not applied server-side.
+	ClientSide bool `json:"clientSide"`
 }
 
 // APIVersions returns what a CRD adds to a chart's .Capabilities.APIVersions.

@@ -18,7 +18,7 @@ import (
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/conversion"
 	"github.com/crlift/crlift/internal/data/tree"
-	"github.com/crlift/crlift/internal/serve/access"
+	"github.com/crlift/crlift/internal/kube/access"
 )
 
 // checkConversion checks a Conversion and reviews its writer, and keeps one that its CRD depends on.

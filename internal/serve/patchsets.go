@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/kube/access"
 	"github.com/crlift/crlift/internal/kube/leftover"
 	"github.com/crlift/crlift/internal/patchset/catalog"
-	"github.com/crlift/crlift/internal/serve/access"
 	"github.com/crlift/crlift/patches"
 )
 

@@ -30,6 +30,12 @@ func TestTooManyObjectsAreRefused(t *testing.T) {
 	w.write("all", objects...)
 	w.upgrade("1.0.0", phasesOf("all")).fails("would exceed the limit of 768 KiB")
 	w.wantAbsent("v1 ConfigMap " + name(0))
+
+	// Each of these steps would fit by itself.
+	w.write("first", objects[:150]...)
+	w.write("rest", objects[150:2700]...)
+	w.upgrade("1.0.0", phasesOf("first", "rest")).fails("the preflight found 1 blocker: phase rest, step rest: the list of the Release's objects would exceed")
+	w.wantAbsent("v1 ConfigMap " + name(0))
 }
 
 func TestAJobIsReadyWhenComplete(t *testing.T) {

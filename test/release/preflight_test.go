@@ -20,18 +20,18 @@ import (
 )
 
 // plan runs `crlift plan -f` and returns what it prints.
-func (w *world) plan(version, spec string, wantCode int) string {
+func (w *world) plan(version, spec string, wantCode int, flags ...string) string {
 	w.Helper()
 	binary, err := harness.Binary("crlift")
 	must(w.T, err)
-	return w.planWith(binary, version, spec, wantCode)
+	return w.planWith(binary, version, spec, wantCode, flags...)
 }
 
-func (w *world) planWith(binary, version, spec string, wantCode int) string {
+func (w *world) planWith(binary, version, spec string, wantCode int, flags ...string) string {
 	w.Helper()
 	w.write("release.yaml", releaseOf(version, spec))
 	cmd := exec.Command(binary, "plan", "-f", filepath.Join(w.dir, "release.yaml"), "--kubeconfig", w.kubeconfig)
-	cmd.Env = []string{"HOME=" + w.dir}
+	cmd.Args, cmd.Env = append(cmd.Args, flags...), []string{"HOME=" + w.dir}
 	out, _ := cmd.CombinedOutput()
 	if got := cmd.ProcessState.ExitCode(); got != wantCode {
 		w.Fatalf("crlift plan: exit code %d, want %d\n%s", got, wantCode, out)
@@ -166,4 +166,12 @@ func TestThePreflightNamesEveryMissingRight(t *testing.T) {
 	if got := strings.Count(out, "Blocker:"); got != 3 {
 		t.Errorf("%d blockers, want 3", got)
 	}
+
+	// This set can get no dry run, since its CRD is yet to come.
+	w.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS},
+  rules: [{apiGroups: [apiextensions.k8s.io, crlift.dev], resources: ["*"], verbs: [get, create, patch]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: $NS},
+  roleRef: {kind: ClusterRole, name: $NS}, subjects: [{kind: ServiceAccount, namespace: $NS, name: upgrader}]}`)
+	w.write("all", replicated, gadgetPatches("2.0.0", "patches: []"))
+	w.contains(w.plan("2.0.0", phasesOf("all"), 1), "may not update gadgets.$NS.example.com cluster-wide, which the writer of PatchSet")
 }

@@ -46,7 +46,7 @@ func (b *Bundle) Plan(ctx context.Context, config *rest.Config, namespace string
 		return nil, err
 	}
 	in := preflight.Input{
-		Release: rel, Phases: phases, Progress: release.Resume(rel, phases),
+		Release: rel, Phases: phases, Progress: release.Resume(rel, phases), Recheck: !rel.Status.Running,
 		Account: release.Account(config, rel), ConfigMaps: b.configMaps,
 	}
 	if slices.ContainsFunc(phases, func(p release.Phase) bool {
@@ -66,6 +66,9 @@ func (b *Bundle) Plan(ctx context.Context, config *rest.Config, namespace string
 	}
 	if refusal != nil {
 		report.Blockers = slices.Insert(report.Blockers, 0, preflight.Finding{Message: "the Release cannot be written: " + refusal.Error()})
+	}
+	if rel.Spec.Suspend {
+		report.Warnings = append(report.Warnings, preflight.Finding{Message: "nothing happens until spec.suspend is unset"})
 	}
 	if unlisted != nil && refusal == nil {
 		report.Warnings = append(report.Warnings, preflight.Finding{Message: "what other Releases own is not known: " + unlisted.Error()})

@@ -69,7 +69,8 @@ func (t *collector) add(obj *unstructured.Unstructured) {
 			p.Statuses = append(p.Statuses, *harm)
 			remark(&p.Warnings, t.warnings, name, "until the operator rewrites the status, the final CRD "+harm.Why)
 		case len(harm.Erased) > 0:
-			remark(&p.Failures, t.failures, name, "the final CRD would erase "+strings.Join(harm.Erased, ", ")+", which no entry moves or removes")
+			why := "the final CRD would erase " + strings.Join(harm.Erased, ", ") + ", which no entry moves or removes"
+			remark(&p.Failures, t.failures, name, strings.Join(append([]string{why}, harm.Refused...), "; it refuses "))
 			return
 		default:
 			remark(&p.Failures, t.failures, name, "the final CRD "+harm.Why)

@@ -79,8 +79,12 @@ func (c Cluster) MakeUnder(ctx context.Context, set *patches.Set, crds CRDs) (*P
 	}
 	p.From = append(p.From, history.From...)
 
+	hidden, err := bridge.FindHidden(live, crds.Bridge, crds.Final, bridge.Stored(ctx, c.Client, live))
+	if err != nil {
+		return nil, err
+	}
 	t := newCollector(p, setting, history)
-	if err := objects.each(ctx, set.Name(), t.add); err != nil {
+	if err := objects.each(ctx, set.Name(), func(obj *unstructured.Unstructured) { t.add(hidden.Reveal(obj)) }); err != nil {
 		return nil, err
 	}
 	t.finish()

@@ -54,6 +54,10 @@ func newSetting(set *patches.Set, crds CRDs) (*setting, error) {
 	// A CRD from before apiextensions.k8s.io/v1 hides nothing, and may have no schema.
 	if !now.Spec.PreserveUnknownFields {
 		stored, err := live.Version(s.served)
+		if crds.Bridge != nil {
+			// It also has the fields of the earlier storage versions.
+			stored, err = during.Version(target)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/release"
 )
 
 // The field managers of a Release's steps.
@@ -32,6 +34,29 @@ type Applier struct {
 	Manager string
 	// Shared leaves earlier installers their fields, since another step has the object too.
 	Shared bool
+
+	// ClientSide has DryRun and Predict follow Helm 3, which patches an object from its Previous manifest, if any.
+	ClientSide bool
+	Previous   *unstructured.Unstructured
+}
+
+// For returns the applier with which a step writes an object. A manifest may add to
+// what a chart renders, so steps of the two sorts share an object that both have.
+func For(c client.Client, step release.Step, progress v1alpha1.Progress, ref v1alpha1.ObjectReference) Applier {
+	a := Applier{Client: c, Manager: ManifestManager}
+	if step.Chart != nil {
+		a.Manager = ChartManager
+	}
+	for _, phase := range progress.Phases {
+		for _, other := range phase.Steps {
+			theirs := other.ChartObjects
+			if step.Chart != nil {
+				theirs = other.Inventory
+			}
+			a.Shared = a.Shared || slices.Contains(theirs, ref)
+		}
+	}
+	return a
 }
 
 // Apply makes the cluster's object what the manifest says, and returns it.
@@ -68,28 +93,29 @@ func (a Applier) DryRun(ctx context.Context, manifest *unstructured.Unstructured
 		return nil, nil, err
 	}
 	obj := WithoutServerFields(manifest)
-	if live == nil {
+	switch {
+	case live == nil && a.ClientSide:
+		return nil, obj, a.Client.Create(ctx, obj, client.DryRunAll)
+	case live == nil:
 		return nil, obj, a.send(ctx, obj, client.DryRunAll)
+	case !a.ClientSide:
+		keepInjected(obj, live)
+		prepared := switchStrategy(obj, live) != nil || len(a.predecessors(obj, live)) > 0
+		// What Prepare clears away may be all that is invalid.
+		if err := a.send(ctx, obj, client.DryRunAll); !prepared || err != nil && !apierrors.IsInvalid(err) {
+			return live, obj, err
+		}
 	}
-	keepInjected(obj, live)
-	result = obj.DeepCopy()
-	if err = a.send(ctx, result, client.DryRunAll); !apierrors.IsInvalid(err) {
-		return live, result, err
-	}
-	// A dry run cannot follow Prepare's writes. One merge patch comes close to both.
-	switched, removed := switchStrategy(obj, live), a.markRemovals(obj, live)
-	if switched == nil && !removed {
+	if result, err = a.Predict(live, manifest); err != nil {
 		return live, nil, err
 	}
-	if switched != nil {
-		_ = unstructured.SetNestedField(obj.Object, nil, "spec", strategyField(obj), "rollingUpdate")
-	}
-	result = live.DeepCopy()
-	return live, result, a.patch(ctx, result, types.MergePatchType, obj.Object, client.DryRunAll)
+	return live, result, a.Client.Patch(ctx, result, client.MergeFrom(live), client.DryRunAll, client.FieldOwner(a.Manager))
 }
 
 // Changes reports whether applying a manifest would change more than which Release the object is marked for.
 func (a Applier) Changes(ctx context.Context, manifest *unstructured.Unstructured) (bool, error) {
+	// The mark alone would bring about a takeover.
+	a.Shared = true
 	live, result, err := a.DryRun(ctx, manifest)
 	switch {
 	case apierrors.IsInvalid(err):
@@ -143,12 +169,12 @@ func (a Applier) send(ctx context.Context, obj *unstructured.Unstructured, optio
 	return a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), options...)
 }
 
-func (a Applier) patch(ctx context.Context, live *unstructured.Unstructured, format types.PatchType, patch any, options ...client.PatchOption) error {
+func (a Applier) patch(ctx context.Context, live *unstructured.Unstructured, format types.PatchType, patch any) error {
 	data, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	return a.Client.Patch(ctx, live, client.RawPatch(format, data), append(options, client.FieldOwner(ManifestManager))...)
+	return a.Client.Patch(ctx, live, client.RawPatch(format, data), client.FieldOwner(ManifestManager))
 }
 
 // WithoutServerFields copies a manifest, less the fields that an export from a cluster carries.

@@ -29,7 +29,7 @@ func keepInjected(obj, live *unstructured.Unstructured) {
 	case "Secret":
 		data := mapAt(obj.Object, "data")
 		for key, value := range data {
-			if present, found := mapAt(live.Object, "data")[key]; found && (value == "" || value == nil) && injected(live, "f:data", "f:"+key) {
+			if present, found := mapAt(live.Object, "data")[key]; found && (value == "" || value == nil) && Injected(live, "f:data", "f:"+key) {
 				data[key] = present
 			}
 		}
@@ -69,8 +69,8 @@ func mapAt(content map[string]any, path ...string) map[string]any {
 	return content
 }
 
-// injected reports whether someone other than an installer owns a field.
-func injected(live *unstructured.Unstructured, field ...string) bool {
+// Injected reports whether someone other than an installer owns a field.
+func Injected(live *unstructured.Unstructured, field ...string) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return !byInstaller(live, entry) && mapAt(fieldsOf(entry), field...) != nil
 	})

@@ -24,7 +24,7 @@ func CheckRecreate(manifest, live *unstructured.Unstructured) error {
 	}
 	wanted := keysOf(manifest)
 	for _, key := range keysOf(live) {
-		if !slices.Contains(wanted, key) && (injected(live, "f:data", "f:"+key) || injected(live, "f:binaryData", "f:"+key)) {
+		if !slices.Contains(wanted, key) && (Injected(live, "f:data", "f:"+key) || Injected(live, "f:binaryData", "f:"+key)) {
 			return fmt.Errorf("its key %s is not from a manifest, and would be lost", key)
 		}
 	}

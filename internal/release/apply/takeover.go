@@ -3,7 +3,6 @@ package apply
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/fluxcd/pkg/ssa"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,12 +54,13 @@ func isCore(obj *unstructured.Unstructured, kind string) bool {
 func (a Applier) predecessors(obj, live *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
 	changesHands := !a.Shared && (MarkOf(obj) != MarkOf(live) || HelmReleaseOf(obj) != HelmReleaseOf(live))
 	return slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		if entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager == a.Manager {
-			return true
-		}
 		ownPatch := entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Manager == ManifestManager
-		return !byInstaller(live, entry) || !changesHands && !ownPatch
+		return a.applied(entry) || !byInstaller(live, entry) || !changesHands && !ownPatch
 	})
+}
+
+func (a Applier) applied(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager == a.Manager
 }
 
 // takeOver returns the JSON patch that gives the manager its predecessors' fields, or nil.
@@ -75,32 +75,6 @@ func (a Applier) takeOver(obj, live *unstructured.Unstructured) ([]any, error) {
 	}
 	// Unlike a failed test, another resourceVersion is a conflict, which callers retry.
 	return []any{replace[0], map[string]any{"op": "replace", "path": "/metadata/resourceVersion", "value": live.GetResourceVersion()}}, nil
-}
-
-// markRemovals sets to null in obj what a takeover would remove, and reports whether there is a takeover.
-func (a Applier) markRemovals(obj, live *unstructured.Unstructured) bool {
-	entries := a.predecessors(obj, live)
-	for _, entry := range entries {
-		markAbsent(obj.Object, fieldsOf(entry))
-	}
-	return len(entries) > 0
-}
-
-// markAbsent stops at lists, which a merge patch replaces whole.
-func markAbsent(content, owned map[string]any) {
-	for key, below := range owned {
-		name, isField := strings.CutPrefix(key, "f:")
-		if !isField {
-			continue
-		}
-		value, set := content[name]
-		if inner, isMap := value.(map[string]any); isMap {
-			fields, _ := below.(map[string]any)
-			markAbsent(inner, fields)
-		} else if !set {
-			content[name] = nil
-		}
-	}
 }
 
 // fieldsOf returns an entry's tree of fields, which the server has checked.

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crlift/crlift/internal/release/apply"
 )
 
 type (
@@ -62,7 +64,8 @@ func decodePair(live, final *unstructured.Unstructured) (from, to *definition, e
 	if from, err = convert(live, false); err != nil {
 		return nil, nil, err
 	}
-	if to, err = decode(final); err == nil && to.Spec.Conversion == nil && injected(from) {
+	// A conversion webhook that no installer has set outlives a manifest that does not mention one.
+	if to, err = decode(final); err == nil && to.Spec.Conversion == nil && converts(from) && apply.Injected(live, "f:spec", "f:conversion", "f:strategy") {
 		to.Spec.Conversion = from.Spec.Conversion
 	}
 	return from, to, err

@@ -3,32 +3,13 @@ package bridge
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/data/tree"
 )
-
-// installers are the prefixes of the field managers that write a CRD's manifest, whose place a step takes.
-var installers = []string{"crlift-release", "helm", "kubectl", "before-first-apply"}
-
-// injected reports whether another controller has given a CRD its conversion
-// webhook, which therefore outlives a manifest that does not mention one.
-func injected(crd *definition) bool {
-	return converts(crd) && slices.ContainsFunc(crd.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		var fields any
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
-			return false
-		}
-		_, owns := tree.Get(fields, tree.Pointer{"f:spec", "f:conversion", "f:strategy"})
-		return owns && !slices.ContainsFunc(installers, func(prefix string) bool { return strings.HasPrefix(entry.Manager, prefix) })
-	})
-}
 
 // DropsWebhook reports whether a manifest takes the conversion webhook from the cluster's CRD.
 func DropsWebhook(live, manifest *unstructured.Unstructured) bool {

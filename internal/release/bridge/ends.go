@@ -78,12 +78,6 @@ func Unmark(ctx context.Context, c client.Writer, crd *unstructured.Unstructured
 // EndsOf returns the CRDs that a bridge joins, and nil for any other CRD.
 func EndsOf(crd *apiextensionsv1.CustomResourceDefinition) *Ends { return recordOf(crd).ends() }
 
-// EndsBetween returns what EndsOf will for the bridge from live to final.
-func EndsBetween(live, final *unstructured.Unstructured) *Ends {
-	r, _ := newRecord(live, final)
-	return r.ends()
-}
-
 // newRecord looks through a live CRD that is a bridge already.
 func newRecord(live, final *unstructured.Unstructured) (*record, error) {
 	from, to, err := decodePair(live, final)

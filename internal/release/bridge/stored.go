@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -66,6 +67,8 @@ type Harm struct {
 	Object, Why string
 	// Erased has the pointers to the values that would be lost.
 	Erased []string
+	// Refused has the faults of what remains.
+	Refused []string
 	// InStatus means that only the object's controller can mend it.
 	InStatus bool
 }
@@ -108,8 +111,13 @@ func Incompatible(live, bridge, final *unstructured.Unstructured, stored Objects
 	if err != nil {
 		return nil, err
 	}
+	hidden, err := FindHidden(live, bridge, final, stored)
+	if err != nil {
+		return nil, err
+	}
 	var harms []Harm
 	err = stored(shown, func(obj *unstructured.Unstructured) error {
+		obj = hidden.Reveal(obj)
 		obj.SetAPIVersion(now.GroupVersionKind().GroupVersion().String())
 		// Nothing migrates an object that is being deleted.
 		if harm := Judge(obj.Object, now, next); harm != nil && obj.GetDeletionTimestamp() == nil {
@@ -128,13 +136,16 @@ func Judge(obj map[string]any, now, next *schemas.Version) *Harm {
 	rest := maps.Clone(obj)
 	delete(rest, "status")
 	pruned, lost := Prune(next, rest)
-	if len(lost) > 0 {
-		harm.Erased, harm.Why = lost, "erases "+status.List(lost, 3)
-		return harm
-	}
 	pruned["apiVersion"] = next.GroupVersionKind().GroupVersion().String()
-	if faults := newFaults(now, rest, next, pruned); len(faults) > 0 {
-		harm.Why = "refuses " + status.List(faults, maxHolders)
+	harm.Erased, harm.Refused = lost, newFaults(now, rest, next, pruned)
+	var why []string
+	if len(harm.Erased) > 0 {
+		why = append(why, "erases "+status.List(harm.Erased, 3))
+	}
+	if len(harm.Refused) > 0 {
+		why = append(why, "refuses "+status.List(harm.Refused, maxHolders))
+	}
+	if harm.Why = strings.Join(why, ", and "); harm.Why != "" {
 		return harm
 	}
 	if found := misfits(obj, next.Structural(), nil, nil); len(found) > 0 {

@@ -113,3 +113,20 @@ func TestASetIsCheckedAgainstTheEndsOfABridge(t *testing.T) {
 		t.Error("the record outlives an edit of the CRD")
 	}
 }
+
+func TestAWebhookOutlivesAManifestUnlessAnInstallerHasSetIt(t *testing.T) {
+	final := crdOf("{type: object}")
+	for manager, drops := range map[string]bool{
+		"kubectl-client-side-apply": true, "helm": true, "crlift-release": true,
+		"kubectl-edit": false, "helm-controller": false, "before-first-apply": false, "operator": false,
+	} {
+		live := final.DeepCopy()
+		live.Object["spec"].(map[string]any)["conversion"] = map[string]any{"strategy": "Webhook"}
+		live.Object["metadata"].(map[string]any)["managedFields"] = []any{map[string]any{"manager": manager, "fieldsV1": map[string]any{
+			"f:spec": map[string]any{"f:conversion": map[string]any{"f:strategy": map[string]any{}}},
+		}}}
+		if got := DropsWebhook(live, final); got != drops {
+			t.Errorf("the webhook of %s is dropped: %t, want %t", manager, got, drops)
+		}
+	}
+}

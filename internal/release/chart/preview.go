@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -19,7 +20,7 @@ import (
 
 // Preview renders the chart for this cluster once it also serves apiVersions. It only reads.
 func (r *Release) Preview(ctx context.Context, archive Archive, apiVersions []string) (_ *release.Rendered, err error) {
-	rendered := &release.Rendered{Installed: r.Installed()}
+	rendered := &release.Rendered{Installed: r.Installed(), ClientSide: !r.serverSide()}
 	if rendered.Definitions, err = r.Definitions(archive); err != nil {
 		return nil, err
 	}
@@ -38,10 +39,15 @@ func (r *Release) Preview(ctx context.Context, archive Archive, apiVersions []st
 	events := []releasev1.HookEvent{releasev1.HookPreInstall, releasev1.HookPostInstall}
 	if r.upgradable() {
 		events = []releasev1.HookEvent{releasev1.HookPreUpgrade, releasev1.HookPostUpgrade}
-		rendered.Deployed, _ = r.Deployed()
+		deployed, latest := r.Deployed()
+		rendered.Deployed = deployed
+		if step, _, _ := strings.Cut(r.last().Labels[stepLabel], "."); latest && r.MadeBy(step) {
+			rendered.Step = step
+		}
 		if rendered.Previous, err = release.Objects([]byte(cmp.Or(r.deployed(), r.last()).Manifest)); err != nil {
 			return nil, fmt.Errorf("reading the Helm release %s: %w", r, err)
 		}
+		r.markOwned(rendered.Previous)
 	}
 	for _, hook := range revision.Hooks {
 		if slices.ContainsFunc(hook.Events, func(event releasev1.HookEvent) bool { return slices.Contains(events, event) }) {

@@ -121,11 +121,7 @@ func (s step) apply(ctx context.Context, obj *unstructured.Unstructured) error {
 }
 
 func (s step) applier(obj *unstructured.Unstructured) apply.Applier {
-	applier := apply.Applier{Client: s.of.cluster, Manager: apply.ManifestManager, Shared: s.shares(release.RefOf(obj))}
-	if s.Chart != nil {
-		applier.Manager = apply.ChartManager
-	}
-	return applier
+	return apply.For(s.of.cluster, s.Step, s.of.progress, release.RefOf(obj))
 }
 
 // send applies obj once, and gives it the resourceVersion from which to watch it.

@@ -95,17 +95,6 @@ func (r *run) letsGo(helm client.ObjectKey, ref v1alpha1.ObjectReference) bool {
 	return changed || r.inherited.Has(ref)
 }
 
-// shares reports whether a step of the other sort has the object too: a manifest
-// may add to what a chart renders.
-func (s step) shares(ref v1alpha1.ObjectReference) bool {
-	for other := range s.of.steps() {
-		if (other.Chart == nil) != (s.Chart == nil) && other.claims(ref) {
-			return true
-		}
-	}
-	return false
-}
-
 // awaitedLater reports whether a step that has yet to run has the object, as far as can be told now.
 func (s step) awaitedLater(ctx context.Context, ref v1alpha1.ObjectReference) bool {
 	for later := range s.of.steps() {

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -125,21 +124,7 @@ func (s step) note(ctx context.Context, message string) {
 // claim records objects as the step's before it writes them, so that none is
 // forgotten if the process ends in between.
 func (s step) claim(ctx context.Context, objects []*unstructured.Unstructured) error {
-	list := &s.status.Inventory
-	if s.Chart != nil {
-		list = &s.status.ChartObjects
-	}
-	refs := sets.New(*list...)
-	for _, obj := range objects {
-		if obj.GetName() != "" {
-			refs.Insert(release.RefOf(obj))
-		}
-	}
-	before, leftovers := *list, s.of.progress.Leftovers
-	*list = release.Sorted(refs)
-	release.TrimLeftovers(&s.of.progress)
-	if err := release.CheckSize(&s.of.progress); err != nil {
-		*list, s.of.progress.Leftovers = before, leftovers
+	if err := release.Claim(&s.of.progress, s.Step, s.status, objects); err != nil {
 		return err
 	}
 	return s.save(ctx)

@@ -3,7 +3,6 @@ package preflight
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crlift/crlift/internal/data/tree"
-	"github.com/crlift/crlift/internal/patchset/catalog"
 	"github.com/crlift/crlift/internal/patchset/plan"
 	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/release/apply"
 	"github.com/crlift/crlift/internal/release/bridge"
-	"github.com/crlift/crlift/patches"
 	"github.com/crlift/crlift/schemas"
 )
 
@@ -33,14 +30,8 @@ type definition struct {
 	during *schemas.CRD
 	// differs is set if that is not the cluster's, so that a dry run of its objects would mislead.
 	differs bool
-	// failed is set if it is not known what the step would apply.
-	failed bool
-}
-
-// patchSet is a PatchSet that a step applies. Set is nil if it fails its check.
-type patchSet struct {
-	*patches.Set
-	step *step
+	// failed is set if it is not known what the step would apply, and impossible if there is no bridge.
+	failed, impossible bool
 }
 
 // checkCRD works out the bridge as the step would, and returns the change to the final CRD.
@@ -48,11 +39,11 @@ func (s *step) checkCRD(ctx context.Context, live, final *unstructured.Unstructu
 	d := &definition{CRDs: plan.CRDs{Live: live, Final: final}, step: s}
 	_, repeated := s.crds[final.GetName()]
 	s.crds[final.GetName()] = d
-	change := compare(live, overlay(live, final))
+	change := s.compareCRD(live, final)
 
 	var tried error
 	try := func(ctx context.Context, crd *unstructured.Unstructured) error {
-		_, tried = s.dryRun(ctx, crd)
+		_, _, tried = s.applier(crd).DryRun(ctx, crd)
 		return tried
 	}
 	var err error
@@ -65,18 +56,23 @@ func (s *step) checkCRD(ctx context.Context, live, final *unstructured.Unstructu
 		}
 	}
 	if _, impossible := errors.AsType[*bridge.ImpossibleError](err); impossible {
-		// The second occurrence of a CRD depends on what the first does.
-		f := s.finding(err.Error())
-		f.Fatal = !repeated
-		s.record(f, repeated)
+		// An earlier form of the CRD, or an earlier PatchSet, may clear the way.
+		f, curable := s.finding(err.Error()), repeated || s.sets[final.GetName()] != nil
+		f.Fatal, d.impossible = !curable, !curable
+		s.record(f, curable)
 	} else if err != nil {
 		s.refused(ctx, final, live, err)
 	} else if tried != nil && !apierrors.IsInvalid(tried) {
 		s.refused(ctx, final, live, tried)
 	}
-	if d.Bridge != nil {
-		change.Note = "bridged until the last phase"
+	var notes []string
+	if live != nil {
+		notes = s.checkVersions(live, final)
 	}
+	if d.Bridge != nil {
+		notes = append([]string{"bridged until the last phase"}, notes...)
+	}
+	change.Note = strings.Join(notes, "; ")
 	applied := cmp.Or(d.Bridge, final)
 	d.differs = live == nil || !tree.Equal(tree.At(live.Object, versionsPath), tree.At(applied.Object, versionsPath))
 	d.during, _ = compile(applied)
@@ -86,9 +82,29 @@ func (s *step) checkCRD(ctx context.Context, live, final *unstructured.Unstructu
 
 var versionsPath = tree.Pointer{"spec", "versions"}
 
-func compile(manifest *unstructured.Unstructured) (*schemas.CRD, error) {
+// compareCRD needs no dry run, which the server refuses while a version is still stored.
+func (s *step) compareCRD(live, final *unstructured.Unstructured) Change {
+	result := s.predict(live, final)
+	if live != nil && bridge.DropsWebhook(live, final) {
+		unstructured.RemoveNestedField(result.Object, "spec", "conversion")
+	}
+	if crd, err := typed(result); err == nil {
+		apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
+		if content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd); err == nil {
+			result.Object = content
+		}
+	}
+	return compare(live, result)
+}
+
+func typed(manifest *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, crd); err != nil {
+	return crd, runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, crd)
+}
+
+func compile(manifest *unstructured.Unstructured) (*schemas.CRD, error) {
+	crd, err := typed(manifest)
+	if err != nil {
 		return nil, err
 	}
 	return schemas.NewCRD(crd)
@@ -116,74 +132,44 @@ func (c *checker) apiVersions() (all []string) {
 }
 
 // validate stands in for the server, which does not have the CRD yet.
-func (s *step) validate(d *definition, live, obj *unstructured.Unstructured) {
+func (s *step) validate(ctx context.Context, d *definition, live, obj *unstructured.Unstructured) Change {
+	result := s.predict(live, obj)
+	version := s.declaring(d.during, obj)
+	if version == nil {
+		return compare(live, result)
+	}
+	var old map[string]any
+	if live != nil && live.GetAPIVersion() == obj.GetAPIVersion() {
+		old, _ = bridge.Prune(version, live.Object)
+	}
+	result.Object, _ = bridge.Prune(version, result.Object)
+	change, faults := compare(live, result), version.Validate(result.Object, old)
+	switch {
+	case len(faults) == 0:
+	case old != nil && len(version.Validate(result.Object, nil)) == 0:
+		return s.recreate(ctx, live, obj, change, faults.ToAggregate())
+	default:
+		// A webhook may complete the object, or convert the stored one.
+		s.record(s.finding(fmt.Sprintf("%s is invalid: %v", describe(obj), faults.ToAggregate())), s.changesAdmission || live != nil && old == nil)
+	}
+	return change
+}
+
+// declaring returns the version of crd that serves obj and has all its fields. Else it reports why there is none.
+func (s *step) declaring(crd *schemas.CRD, obj *unstructured.Unstructured) *schemas.Version {
 	name := obj.GroupVersionKind().Version
-	if !slices.Contains(d.during.ServedVersions(), name) {
-		s.block("%s: CRD %s does not serve version %s", describe(obj), d.during.Name(), name)
-		return
-	}
-	version, err := d.during.Version(name)
-	if err != nil {
-		return
-	}
-	if unknown := version.Prune(apply.WithoutServerFields(obj).Object); len(unknown) > 0 {
-		s.block("%s: CRD %s does not declare %s", describe(obj), d.during.Name(), strings.Join(unknown, ", "))
-		return
-	}
-	shown, _ := bridge.Prune(version, obj.Object)
-	if faults := version.Validate(shown, nil); len(faults) > 0 {
-		// A webhook may complete the object, and other managers' fields a stored one.
-		s.record(s.finding(fmt.Sprintf("%s is invalid: %v", describe(obj), faults.ToAggregate())), live != nil || s.changesAdmission)
-	}
-}
-
-// checkPatchSet checks a set as crlift serve would. It reports whether a dry run can tell more.
-func (s *step) checkPatchSet(ctx context.Context, obj *unstructured.Unstructured) bool {
-	set := &patchSet{step: s}
-	s.sets[obj.GetName()] = set
-	d := s.crds[obj.GetName()]
-	if d == nil {
-		live, err := s.cluster.CRD(ctx, obj.GetName())
-		if live == nil {
-			s.warn("%s cannot be checked: %v", describe(obj), cmp.Or(err, errors.New("neither the cluster nor an earlier step has its CRD")))
-			return true
-		}
-		d = &definition{CRDs: plan.CRDs{Live: live}}
-		d.during, _ = compile(live)
-	}
-	if d.failed || d.during == nil {
-		return false
-	}
-	set.Set = s.load(obj, d)
-	if set.Set != nil && set.Suspended() {
-		s.block("%s is suspended, so it would never be Migrated", describe(obj))
-	}
-	return set.Set != nil && !d.differs
-}
-
-// load returns a PatchSet as it would run under d, or nil if it fails its check.
-func (s *step) load(obj *unstructured.Unstructured, d *definition) *patches.Set {
-	// What was decoded from JSON can be encoded.
-	file, _ := json.Marshal(map[string]any{
-		"apiVersion": obj.GetAPIVersion(), "kind": obj.GetKind(), "metadata": map[string]any{"name": obj.GetName()}, "spec": obj.Object["spec"],
-	})
-	var ends *bridge.Ends
-	if d.Bridge != nil {
-		ends = bridge.EndsBetween(d.Live, d.Final)
-	}
-	set, findings := bridge.Check(file, d.during, ends)
-	for _, f := range findings {
-		if f.Severity == patches.SeverityError {
-			s.block("%s fails its check: %s", describe(obj), catalog.Describe(f))
-		}
-	}
-	if findings.HasErrors() {
+	if !slices.Contains(crd.ServedVersions(), name) {
+		s.block("%s: CRD %s does not serve version %s", describe(obj), crd.Name(), name)
 		return nil
 	}
-	if ends != nil {
-		if _, err := patches.Load(file, patches.Options{}, ends.Final); errors.As(err, &findings) {
-			s.warn("%s fits the bridge, but is invalid under the final CRD: %s", describe(obj), (&catalog.Checked{Findings: findings}).Errors())
-		}
+	version, err := crd.Version(name)
+	if err != nil {
+		return nil
 	}
-	return set
+	if unknown := version.Prune(apply.WithoutServerFields(obj).Object); len(unknown) > 0 {
+		// The server drops them from a patch, and refuses them in an apply.
+		s.record(s.finding(fmt.Sprintf("%s: CRD %s does not declare %s", describe(obj), crd.Name(), strings.Join(unknown, ", "))), s.writer(obj).ClientSide)
+		return nil
+	}
+	return version
 }

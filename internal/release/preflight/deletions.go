@@ -23,7 +23,7 @@ func (c *checker) checkDeletions(ctx context.Context) {
 	claimed := release.Claimed(c.Progress.Phases...)
 	for _, s := range c.steps {
 		if s.Chart != nil && !s.status.State.Done() {
-			s.checkDropped(ctx, sets.New(s.refs(s.previous)...).Difference(claimed))
+			s.checkDropped(ctx, sets.KeySet(s.previous).Difference(claimed))
 		}
 	}
 	leftovers := sets.New(c.Progress.Leftovers...)

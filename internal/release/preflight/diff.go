@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"encoding/json"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,8 +29,9 @@ func compare(live, result *unstructured.Unstructured) Change {
 		return change
 	}
 	if release.IsCRD(live) {
-		byVersion(before)
-		byVersion(after)
+		was, now := byVersion(before), byVersion(after)
+		abridge(was, now)
+		abridge(now, was)
 	}
 	change.Edits = plan.Edits("", before, after)
 	if live.GroupVersionKind().GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
@@ -67,7 +67,7 @@ func content(obj *unstructured.Unstructured) map[string]any {
 }
 
 // byVersion keys a CRD's versions by name, and drops the descriptions, whose edits would bury the others.
-func byVersion(crd map[string]any) {
+func byVersion(crd map[string]any) map[string]any {
 	spec, _ := crd["spec"].(map[string]any)
 	list, _ := spec["versions"].([]any)
 	versions := map[string]any{}
@@ -78,6 +78,16 @@ func byVersion(crd map[string]any) {
 	}
 	if spec != nil {
 		spec["versions"] = versions
+	}
+	return versions
+}
+
+// abridge leaves out the schema of each version that the other side lacks.
+func abridge(versions, other map[string]any) {
+	for name, version := range versions {
+		if other[name] == nil {
+			versions[name] = map[string]any{"served": tree.Field(version, "served") == true, "storage": tree.Field(version, "storage") == true}
+		}
 	}
 }
 
@@ -91,24 +101,4 @@ func dropDescriptions(value any) {
 	}
 }
 
-// overlay stands in for a dry run that cannot be made. It does not show the fields that an apply would remove.
-func overlay(live, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	if live == nil {
-		return manifest
-	}
-	return &unstructured.Unstructured{Object: merge(live.Object, manifest.Object)}
-}
-
-func merge(base, top map[string]any) map[string]any {
-	merged := maps.Clone(base)
-	for key, value := range top {
-		inner, isMap := value.(map[string]any)
-		if under, _ := base[key].(map[string]any); isMap && under != nil {
-			value = merge(under, inner)
-		}
-		if value != nil {
-			merged[key] = value
-		}
-	}
-	return merged
-}
+func isRemoval(edit plan.Edit) bool { return edit.After == nil }

@@ -18,15 +18,19 @@ import (
 
 func (s *step) checkObject(ctx context.Context, obj *unstructured.Unstructured) {
 	ref := release.RefOf(obj)
-	defer s.claim(obj)
 	// Of a finished step, only what decides the end of a bridge is still of interest.
 	done := s.status.State.Done()
 	if done && !release.IsCRD(obj) && !release.IsPatchSet(ref) {
 		return
 	}
+	if !done {
+		defer func() { s.applied[ref] = manifest{obj, s} }()
+	}
 	live, err := s.get(ctx, obj)
 	if err != nil {
 		s.refused(ctx, obj, nil, err)
+		// The kind that it defines is not known then.
+		s.incomplete = s.incomplete || release.IsCRD(obj)
 		return
 	}
 	if live != nil && !done {
@@ -36,13 +40,12 @@ func (s *step) checkObject(ctx context.Context, obj *unstructured.Unstructured) 
 	switch d := s.definitionOf(obj.GroupVersionKind().GroupKind()); {
 	case release.IsCRD(obj):
 		change = s.checkCRD(ctx, live, obj)
-	case release.IsPatchSet(ref) && (!s.checkPatchSet(ctx, obj) || done || s.Progress.RollingBackFrom != ""):
+	case release.IsPatchSet(ref) && (!s.checkPatchSet(ctx, obj) || done || s.Progress.RollingBackFrom != ""),
+		isConversion(ref) && !s.checkConversion(ctx, obj), s.unavailable.Has(obj.GroupVersionKind().GroupKind()):
 		change = s.withoutDryRun(ctx, live, obj)
 	case d != nil && d.differs:
-		s.validate(d, live, obj)
-		change = s.withoutDryRun(ctx, live, obj)
-	case s.unavailable.Has(obj.GroupVersionKind().GroupKind()):
-		change = s.withoutDryRun(ctx, live, obj)
+		s.needToApply(ctx, obj, live)
+		change = s.validate(ctx, d, live, obj)
 	default:
 		change = s.tryObject(ctx, live, obj)
 	}
@@ -52,58 +55,88 @@ func (s *step) checkObject(ctx context.Context, obj *unstructured.Unstructured) 
 	}
 }
 
-func (s *step) claim(obj *unstructured.Unstructured) {
-	list := &s.status.Inventory
-	if s.Chart != nil {
-		list = &s.status.ChartObjects
-	}
-	*list = append(*list, release.RefOf(obj))
-	if !s.status.State.Done() {
-		s.applied[release.RefOf(obj)] = obj
-	}
+// applier is the step's own, with which it compares objects and tries CRDs.
+func (s *step) applier(obj *unstructured.Unstructured) apply.Applier {
+	return apply.For(s.cluster.Client, s.Step, s.Progress, release.RefOf(obj))
 }
 
-func (s *step) applier() apply.Applier {
-	applier := apply.Applier{Client: s.cluster.Client, Manager: apply.ManifestManager}
-	if s.Chart != nil {
-		applier.Manager = apply.ChartManager
-	}
-	return applier
+// writer is the applier, but for a template of Helm 3.
+func (s *step) writer(obj *unstructured.Unstructured) apply.Applier {
+	a := s.applier(obj)
+	a.ClientSide, a.Previous = s.clientSide && apply.HelmReleaseOf(obj).Name != "", s.previous[release.RefOf(obj)]
+	return a
 }
 
-func (s *step) dryRun(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	_, result, err := s.applier().DryRun(ctx, obj)
-	return result, err
+// predict stands in for a dry run that cannot be made, or has failed.
+func (s *step) predict(live, obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if live != nil {
+		if result, err := s.writer(obj).Predict(live, obj); err == nil {
+			return result
+		}
+	}
+	return apply.WithoutServerFields(obj)
 }
 
 func (s *step) tryObject(ctx context.Context, live, obj *unstructured.Unstructured) Change {
-	result, err := s.dryRun(ctx, obj)
+	_, result, err := s.writer(obj).DryRun(ctx, obj)
 	if err == nil {
-		return compare(live, result)
+		return s.rerunFailedJob(ctx, live, obj, compare(live, result))
 	}
-	change := compare(live, overlay(live, obj))
-	if live == nil || !apierrors.IsInvalid(err) || !s.applier().ChangesImmutableField(ctx, obj) {
-		s.refused(ctx, obj, live, err)
-		return change
+	change := compare(live, s.predict(live, obj))
+	if slices.ContainsFunc(change.Edits, isRemoval) {
+		change.Note = "the server has not tried it, so its defaults may show as removed"
 	}
-	ownJob := obj.GroupVersionKind().GroupKind() == release.JobKind && s.Chart == nil && apply.MarkOf(live) == apply.MarkOf(obj)
-	if !ownJob && !s.Recreates(release.RefOf(obj)) {
-		s.block("%s changes an immutable field: %v; if it may be deleted and made anew, name it in the step's recreate", describe(obj), err)
-		return change
+	if live != nil && apierrors.IsInvalid(err) && s.writer(obj).ChangesImmutableField(ctx, obj) {
+		return s.recreate(ctx, live, obj, change, err)
 	}
-	if err := apply.CheckRecreate(obj, live); err != nil && !ownJob {
-		s.block("%s cannot be recreated: %v", describe(obj), err)
+	s.refused(ctx, obj, live, err)
+	return change
+}
+
+// recreate deals with a change that is refused as an update only.
+func (s *step) recreate(ctx context.Context, live, obj *unstructured.Unstructured, change Change, refusal error) Change {
+	if !s.replacesJob(live, obj) {
+		if !s.Recreates(release.RefOf(obj)) {
+			s.block("%s changes an immutable field: %v; if it may be deleted and made anew, name it in the step's recreate", describe(obj), refusal)
+			return change
+		}
+		if err := apply.CheckRecreate(obj, live); err != nil {
+			s.block("%s cannot be recreated: %v", describe(obj), err)
+		}
 	}
 	s.needOn(ctx, obj, "delete", "create")
 	change.Action = Recreate
 	return change
 }
 
+func (s *step) rerunFailedJob(ctx context.Context, live, obj *unstructured.Unstructured, change Change) Change {
+	if live == nil || !isJob(obj) {
+		return change
+	}
+	switch _, failure := release.Finished(live); {
+	case failure == nil:
+	case s.replacesJob(live, obj):
+		change = s.recreate(ctx, live, obj, change, failure)
+		change.Note = "it has failed"
+	default:
+		s.block("%s has failed: %v; delete it, so that it runs again", describe(obj), failure)
+	}
+	return change
+}
+
+func (s *step) replacesJob(live, obj *unstructured.Unstructured) bool {
+	return isJob(obj) && s.Chart == nil && apply.MarkOf(live) == client.ObjectKeyFromObject(s.Release).String()
+}
+
+func isJob(obj *unstructured.Unstructured) bool {
+	return obj.GroupVersionKind().GroupKind() == release.JobKind
+}
+
 func (s *step) withoutDryRun(ctx context.Context, live, obj *unstructured.Unstructured) Change {
 	if !s.status.State.Done() {
 		s.needToApply(ctx, obj, live)
 	}
-	return compare(live, overlay(live, obj))
+	return compare(live, s.predict(live, obj))
 }
 
 // checkOwner predicts whether the step may take an object that exists.
@@ -113,18 +146,13 @@ func (s *step) checkOwner(ctx context.Context, obj, live *unstructured.Unstructu
 		if s.Self || !release.Claimed(other.Status.Phases...).Has(ref) || !apply.HeldBy(&other, live, s.HelmKey()) {
 			continue
 		}
-		if changes, err := s.applier().Changes(ctx, obj); changes && err == nil {
+		if changes, err := s.applier(obj).Changes(ctx, obj); changes && err == nil {
 			s.block("%v", apply.HeldError(obj, &other, s.Release))
 		}
 		apply.CopyOwner(obj, live)
 		return
 	}
-	if s.Chart == nil || apply.HelmReleaseOf(obj).Name == "" || s.applied[ref] != nil {
-		return
-	}
-	if slices.ContainsFunc(s.previous, func(was *unstructured.Unstructured) bool {
-		return s.setNamespace(was) == nil && release.RefOf(was) == ref
-	}) {
+	if _, applied := s.applied[ref]; applied || s.Chart == nil || apply.HelmReleaseOf(obj).Name == "" || s.previous[ref] != nil {
 		return
 	}
 	// What this Release's own charts let go of shows only as they run.
@@ -136,17 +164,23 @@ func (s *step) checkOwner(ctx context.Context, obj, live *unstructured.Unstructu
 	}
 }
 
-// checkHooks leaves out the dry run: a hook's old run is in the way until Helm deletes it.
 func (s *step) checkHooks(ctx context.Context, hooks []*unstructured.Unstructured) {
+	hooks = slices.DeleteFunc(hooks, func(hook *unstructured.Unstructured) bool { return s.setNamespace(hook) != nil })
+	if !s.claim(hooks) {
+		return
+	}
 	for _, hook := range hooks {
-		if s.setNamespace(hook) != nil {
-			continue
-		}
 		if release.IsCRD(hook) {
 			s.checkObject(ctx, hook)
 			continue
 		}
-		s.needOn(ctx, hook, "get", "create")
+		kind := hook.GroupVersionKind().GroupKind()
+		if d := s.definitionOf(kind); s.needOn(ctx, hook, "get", "create", "delete") && (d == nil || !d.differs) && !s.unavailable.Has(kind) {
+			// Helm deletes the hook's last run first. The server validates a create before it finds the name taken.
+			if err := s.cluster.Client.Create(ctx, apply.WithoutServerFields(hook)); client.IgnoreAlreadyExists(err) != nil {
+				s.refused(ctx, hook, nil, err)
+			}
+		}
 		s.shown.Changes = append(s.shown.Changes, Change{Object: release.RefOf(hook), Action: Hook})
 		s.takeEffect(hook, Create)
 	}

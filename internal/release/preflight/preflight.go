@@ -29,6 +29,8 @@ type Input struct {
 	// Phases and Progress are those that the run starts from.
 	Phases   []release.Phase
 	Progress v1alpha1.Progress
+	// Recheck says that the finished steps have yet to be compared with the cluster.
+	Recheck bool
 	// Others are the other Releases, as far as the caller may read them.
 	Others []v1alpha1.Release
 
@@ -50,7 +52,7 @@ type checker struct {
 	steps   []*step
 
 	// applied has the last manifest of each object, and reserved the objects of the self phase.
-	applied  map[v1alpha1.ObjectReference]*unstructured.Unstructured
+	applied  map[v1alpha1.ObjectReference]manifest
 	reserved sets.Set[v1alpha1.ObjectReference]
 	// created has the names of the new objects, since a refusal does not always give the kind.
 	created sets.Set[string]
@@ -62,6 +64,12 @@ type checker struct {
 	// Each of these says that the steps so far may cure a refusal: they change what runs, what
 	// admission allows, or the account's rights, or one of them could not be read.
 	runsOperator, changesAdmission, grantsRights, incomplete bool
+}
+
+// manifest is an object as a step applies it.
+type manifest struct {
+	*unstructured.Unstructured
+	step *step
 }
 
 // Run makes the prediction. What it cannot find out is among the report's warnings.
@@ -81,7 +89,7 @@ func Run(ctx context.Context, in Input) (*Report, error) {
 			Release: client.ObjectKeyFromObject(in.Release).String(), Version: in.Release.Spec.Version, Installed: in.Progress.Version,
 			Steps: []*Step{}, Migrations: []*plan.Plan{}, Leftovers: prune.Changes{}, Blockers: []Finding{}, Warnings: []Finding{},
 		},
-		applied: map[v1alpha1.ObjectReference]*unstructured.Unstructured{}, reserved: sets.New[v1alpha1.ObjectReference](),
+		applied: map[v1alpha1.ObjectReference]manifest{}, reserved: sets.New[v1alpha1.ObjectReference](),
 		created: sets.New[string](), unavailable: sets.New[schema.GroupKind](),
 		crds: map[string]*definition{}, sets: map[string]*patchSet{},
 	}
@@ -89,8 +97,10 @@ func Run(ctx context.Context, in Input) (*Report, error) {
 		for j, planned := range phase.Steps {
 			s := &step{checker: c, Step: planned, status: &c.Progress.Phases[i].Steps[j], shown: &Step{Phase: phase.Name, Name: planned.Name, Changes: []Change{}}}
 			c.steps, c.report.Steps = append(c.steps, s), append(c.report.Steps, s.shown)
-			s.check(ctx)
 		}
+	}
+	for _, s := range c.steps {
+		s.check(ctx)
 	}
 	release.TrimLeftovers(&c.Progress)
 	if from := in.Progress.RollingBackFrom; from == "" {

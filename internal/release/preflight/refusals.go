@@ -35,6 +35,9 @@ func (s *step) refused(ctx context.Context, obj, live *unstructured.Unstructured
 		// Such as its namespace, or the role of a binding.
 		s.needToApply(ctx, obj, live)
 	case apierrors.IsForbidden(err) && !s.needToApply(ctx, obj, live):
+	case apierrors.IsInvalid(err) && s.applied[release.RefOf(obj)].step != nil && s.applier(obj).Shared:
+		// It may only add to what the earlier step applies.
+		s.record(f, true)
 	case apierrors.IsInvalid(err) && builtIn(obj), apierrors.IsInternalError(err):
 		s.record(f, false)
 	default:

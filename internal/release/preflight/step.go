@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -23,6 +24,7 @@ import (
 
 var (
 	configMaps = schema.GroupResource{Resource: "configmaps"}
+	namespaces = schema.GroupResource{Resource: "namespaces"}
 	secrets    = schema.GroupResource{Resource: "secrets"}
 )
 
@@ -34,7 +36,9 @@ type step struct {
 	shown  *Step
 
 	// previous has the objects of a chart's deployed revision.
-	previous []*unstructured.Unstructured
+	previous map[v1alpha1.ObjectReference]*unstructured.Unstructured
+	// clientSide is set for a chart of Helm 3.
+	clientSide bool
 }
 
 func (s *step) check(ctx context.Context) {
@@ -53,8 +57,13 @@ func (s *step) check(ctx context.Context) {
 
 func (s *step) checkWait(ctx context.Context) {
 	s.shown.Note = "it waits for " + s.Wait.Kind + " objects"
-	mapping, err := prune.Resolve(s.cluster.Client.RESTMapper(), schema.FromAPIVersionAndKind(s.Wait.APIVersion, s.Wait.Kind))
-	if mapping == nil || err != nil || s.status.State.Done() {
+	kind := schema.FromAPIVersionAndKind(s.Wait.APIVersion, s.Wait.Kind)
+	mapping, err := prune.Resolve(s.cluster.Client.RESTMapper(), kind)
+	if err != nil || s.status.State.Done() || s.definitionOf(kind.GroupKind()) != nil && mapping == nil {
+		return
+	}
+	if mapping == nil {
+		s.warn("neither the cluster nor an earlier step defines the kind %s; the step times out unless an operator does", kind.GroupKind())
 		return
 	}
 	key, verb := client.ObjectKey{Name: s.Wait.Name}, "list"
@@ -76,12 +85,20 @@ func (s *step) checkManifests(ctx context.Context) {
 		s.unloaded(fmt.Errorf("reading ConfigMap %s: %w", key, err), s.created.Has(key.Name) || s.mayPass(err))
 		return
 	}
-	objects, _, err := release.Unpack(configMap)
+	objects, content, err := release.Unpack(configMap)
 	if err != nil {
 		s.unloaded(err, false)
 		return
 	}
 	release.Mark(objects, s.Release)
+	if s.rechecked() && content != s.status.Content {
+		s.reopen("its ConfigMap was edited")
+	}
+	s.reopenIfUndone(ctx, objects)
+	if !s.status.State.Done() {
+		// The manifests may have changed since an attempt that was interrupted.
+		s.Progress.Leftovers, s.status.Inventory = append(s.Progress.Leftovers, s.status.Inventory...), nil
+	}
 	s.checkObjects(ctx, objects)
 }
 
@@ -99,18 +116,21 @@ func (s *step) checkChart(ctx context.Context) {
 		s.unloaded(err, s.created.Has(s.Chart.SecretName) || s.grantsRights)
 		return
 	}
+	s.previous, s.clientSide = s.byRef(rendered.Previous), rendered.ClientSide
 	if s.Self && (!rendered.Installed || rendered.Deployed != "" && !versions.Lower(rendered.Deployed, s.Chart.Version)) {
 		s.shown.Note = "it is not installed, or needs no upgrade"
-		s.reserved.Insert(s.refs(rendered.Previous)...)
+		s.reserved = s.reserved.Union(sets.KeySet(s.previous))
 		return
 	}
-	if s.previous = rendered.Previous; !s.Self {
+	if !s.Self {
 		release.Mark(rendered.Definitions, s.Release)
 	}
+	if s.rechecked() && !slices.ContainsFunc(s.steps, func(maker *step) bool { return maker.Digest == rendered.Step }) {
+		s.reopen("its Helm release is at another revision")
+	}
+	s.reopenIfUndone(ctx, slices.Concat(rendered.Definitions, rendered.Previous))
 	if !s.status.State.Done() {
-		s.need(ctx, secrets, client.ObjectKey{Namespace: s.Chart.Namespace}, "create", "update")
-		// Helm creates a missing namespace.
-		s.created.Insert(s.Chart.Namespace)
+		s.checkHelmNamespace(ctx)
 	}
 	s.checkObjects(ctx, slices.Concat(rendered.Definitions, rendered.Objects))
 	if s.Self {
@@ -119,6 +139,17 @@ func (s *step) checkChart(ctx context.Context) {
 	if !s.status.State.Done() {
 		s.checkHooks(ctx, rendered.Hooks)
 	}
+}
+
+// checkHelmNamespace checks what Helm itself writes: its history, and the namespace if that is missing.
+func (s *step) checkHelmNamespace(ctx context.Context) {
+	name := s.Chart.Namespace
+	s.need(ctx, secrets, client.ObjectKey{Namespace: name}, "create", "update")
+	if !s.created.Has(name) && apierrors.IsNotFound(s.cluster.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{})) {
+		s.need(ctx, namespaces, client.ObjectKey{Name: name}, "create")
+		s.shown.Changes = append(s.shown.Changes, Change{Object: v1alpha1.ObjectReference{Kind: "Namespace", Name: name}, Action: Create})
+	}
+	s.created.Insert(name)
 }
 
 func (s *step) repeatsSelf() bool {
@@ -133,27 +164,32 @@ func (s *step) unloaded(err error, curable bool) {
 
 // checkObjects goes through the objects in the order of their step: the definitions first.
 func (s *step) checkObjects(ctx context.Context, objects []*unstructured.Unstructured) {
-	// Thousands of dry runs are not spent on a step that is bound to be refused.
-	if err := release.CheckSize(&v1alpha1.Progress{Leftovers: s.refs(objects)}); err != nil {
-		f := s.finding(err.Error())
-		f.Fatal, s.incomplete = true, true
-		s.record(f, false)
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, max(s.Limit(), release.DefaultTimeout))
 	defer cancel()
 	for _, definitions := range []bool{true, false} {
 		stage := slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
-			return release.IsDefinition(obj) != definitions || !s.place(obj)
+			return release.IsDefinition(obj) != definitions || !s.place(obj) || !s.Self && s.reserved.Has(release.RefOf(obj))
 		})
 		stage = release.Distinct(stage)
 		sort.Sort(ssa.SortableUnstructureds(stage))
+		if !s.claim(stage) {
+			return
+		}
 		for _, obj := range stage {
-			if s.Self || !s.reserved.Has(release.RefOf(obj)) {
-				s.checkObject(ctx, obj)
-			}
+			s.checkObject(ctx, obj)
 		}
 	}
+}
+
+// claim reports whether the Release's status has room for the objects, beside those of the steps before.
+func (s *step) claim(objects []*unstructured.Unstructured) bool {
+	err := release.Claim(&s.Progress, s.Step, s.status, objects)
+	if err != nil {
+		f := s.finding(err.Error())
+		f.Fatal, s.incomplete = true, true
+		s.record(f, false)
+	}
+	return err == nil
 }
 
 // place gives obj the namespace that its kind calls for, and reports a kind that is not known.
@@ -184,14 +220,15 @@ func (s *step) setNamespace(obj *unstructured.Unstructured) (err error) {
 	return nil
 }
 
-// refs names the objects whose kind is still served.
-func (s *step) refs(objects []*unstructured.Unstructured) (refs []v1alpha1.ObjectReference) {
+// byRef returns the objects whose kind is still served.
+func (s *step) byRef(objects []*unstructured.Unstructured) map[v1alpha1.ObjectReference]*unstructured.Unstructured {
+	served := map[v1alpha1.ObjectReference]*unstructured.Unstructured{}
 	for _, obj := range objects {
 		if s.setNamespace(obj) == nil {
-			refs = append(refs, release.RefOf(obj))
+			served[release.RefOf(obj)] = obj
 		}
 	}
-	return refs
+	return served
 }
 
 // get returns the cluster's copy of obj at any version, or nil.

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/patchset/plan"
 	"github.com/crlift/crlift/internal/release/apply"
 	"github.com/crlift/crlift/internal/release/bridge"
@@ -28,6 +31,10 @@ func (c *checker) checkStoredObjects(ctx context.Context) {
 	for _, name := range sets.List(sets.KeySet(c.crds).Union(sets.KeySet(c.sets))) {
 		d, set := c.crds[name], c.sets[name]
 		switch {
+		case d != nil && d.impossible && d.during != nil && set == nil:
+			// Whoever clears the way for a bridge should not then meet the next blocker.
+			harms, _ := bridge.Incompatible(d.Live, d.Live, d.Final, d.step.afterSteps(ctx, d))
+			d.step.harmed(name, harms, c.incomplete)
 		case set != nil && set.Set == nil, d != nil && (d.failed || d.Live == nil):
 		case set != nil:
 			set.step.migrate(ctx, set.Set, d)
@@ -36,7 +43,21 @@ func (c *checker) checkStoredObjects(ctx context.Context) {
 		}
 		if d != nil && d.Bridge != nil {
 			d.step.checkRetirement(ctx, d)
+			c.checkManifestsByFinal(d)
 		}
+	}
+}
+
+// checkManifestsByFinal reports the Release's own objects that only fit the bridge. The
+// comparison before Ready would apply them again, and fail.
+func (c *checker) checkManifestsByFinal(d *definition) {
+	final, err := compile(d.Final)
+	if err != nil {
+		return
+	}
+	own := c.rewrittenObjects(final.GroupKind())
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		own[name].step.declaring(final, own[name].Unstructured)
 	}
 }
 
@@ -67,7 +88,7 @@ func (s *step) migrate(ctx context.Context, set *patches.Set, d *definition) {
 	rewritten := s.rewrittenObjects(set.GroupVersionKind().GroupKind())
 	for _, failure := range p.Failures {
 		for _, name := range failure.Objects {
-			s.record(s.finding(fmt.Sprintf("PatchSet %s: %s", p.Name, failure.Reason), name), rewritten[name] != nil)
+			s.record(s.finding(fmt.Sprintf("PatchSet %s: %s", p.Name, failure.Reason), name), rewritten[name].step != nil)
 		}
 	}
 	if len(p.Paused) > 0 {
@@ -118,22 +139,22 @@ func (s *step) afterSteps(ctx context.Context, d *definition) bridge.Objects {
 	return func(version string, visit func(*unstructured.Unstructured) error) error {
 		rewritten := s.rewrittenObjects(d.during.GroupKind())
 		err := bridge.Stored(ctx, s.cluster.Client, d.Live)(version, func(obj *unstructured.Unstructured) error {
-			if rewritten[path.Join(obj.GetNamespace(), obj.GetName())] != nil {
+			if rewritten[path.Join(obj.GetNamespace(), obj.GetName())].step != nil {
 				return nil
 			}
 			return visit(obj)
 		})
 		for _, name := range slices.Sorted(maps.Keys(rewritten)) {
 			if obj := rewritten[name]; !d.during.HasConversionWebhook() || obj.GroupVersionKind().Version == version {
-				err = cmp.Or(err, visit(apply.WithoutServerFields(obj)))
+				err = cmp.Or(err, visit(apply.WithoutServerFields(obj.Unstructured)))
 			}
 		}
 		return err
 	}
 }
 
-func (c *checker) rewrittenObjects(kind schema.GroupKind) map[string]*unstructured.Unstructured {
-	objects := map[string]*unstructured.Unstructured{}
+func (c *checker) rewrittenObjects(kind schema.GroupKind) map[string]manifest {
+	objects := map[string]manifest{}
 	for ref, obj := range c.applied {
 		if ref.Group == kind.Group && ref.Kind == kind.Kind {
 			objects[path.Join(ref.Namespace, ref.Name)] = obj
@@ -142,14 +163,35 @@ func (c *checker) rewrittenObjects(kind schema.GroupKind) map[string]*unstructur
 	return objects
 }
 
+// harmed has a finding for each field, so that none hides behind another of the same object.
 func (s *step) harmed(crd string, harms []bridge.Harm, mayBeMigrated bool) {
 	for _, harm := range harms {
-		message, curable := fmt.Sprintf("the final CRD %s %s", crd, harm.Why), mayBeMigrated
-		if harm.InStatus {
-			message, curable = message+", until an operator rewrites the status", s.runsOperator || s.incomplete
+		reasons, curable := sets.New[string](), mayBeMigrated
+		for _, pointer := range harm.Erased {
+			reasons.Insert("erases " + anyIndex(pointer))
 		}
-		s.record(s.finding(message, harm.Object), curable)
+		for _, fault := range harm.Refused {
+			reasons.Insert("refuses " + fault)
+		}
+		if harm.InStatus {
+			reasons, curable = sets.New(harm.Why+", until an operator rewrites the status"), s.runsOperator || s.incomplete
+		} else if reasons.Len() == 0 {
+			reasons.Insert(harm.Why)
+		}
+		for _, why := range sets.List(reasons) {
+			s.record(s.finding(fmt.Sprintf("the final CRD %s %s", crd, why), harm.Object), curable)
+		}
 	}
+}
+
+func anyIndex(pointer string) string {
+	steps := strings.Split(pointer, "/")
+	for i, step := range steps {
+		if tree.IsIndex(step) {
+			steps[i] = tree.Every
+		}
+	}
+	return strings.Join(steps, "/")
 }
 
 // unread reports objects that could not be judged. needed says that the Release must read them too.
@@ -161,13 +203,20 @@ func (s *step) unread(crd string, err error, needed bool) {
 	s.record(s.finding(err.Error()), s.grantsRights)
 }
 
-// checkRetirement checks the rights for a rewrite at the storage version.
+// checkRetirement checks what a rewrite at the storage version needs.
 func (s *step) checkRetirement(ctx context.Context, d *definition) {
 	if d.failed || !bridge.Retires(d.Live, d.Bridge, d.Final) {
 		return
 	}
-	s.need(ctx, schema.ParseGroupResource(d.Final.GetName()), client.ObjectKey{}, "patch")
-	if stored, _, _ := unstructured.NestedStringSlice(d.Live.Object, "status", "storedVersions"); !slices.Equal(stored, []string{d.during.StorageVersion()}) {
+	s.need(ctx, schema.ParseGroupResource(d.Final.GetName()), client.ObjectKey{}, "get", "patch")
+	// The bridge was made from it.
+	live, _ := typed(d.Live)
+	for _, version := range live.Status.StoredVersions {
+		if !apihelpers.HasServedCRDVersion(live, version) {
+			s.warn("objects of %s may be stored at version %s, which is not served; values that only it has are not judged ahead", live.Name, version)
+		}
+	}
+	if !slices.Equal(live.Status.StoredVersions, []string{d.during.StorageVersion()}) {
 		if err := s.cluster.Client.Status().Patch(ctx, d.Live.DeepCopy(), client.RawPatch(types.MergePatchType, []byte("{}"))); apierrors.IsForbidden(err) {
 			s.record(s.finding(err.Error()), s.grantsRights)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/crlift/crlift/internal/release"
 )
 
-// maxEdits bounds the edits shown for one object.
+// maxEdits bounds the edits shown for one object, other than removals.
 const maxEdits = 20
 
 // Text lays the report out for people.
@@ -35,12 +35,17 @@ func (r *Report) Text() string {
 				continue
 			}
 			printf("  %s %s%s", strings.ToLower(string(change.Action)), release.Describe(change.Object), after(change.Note))
-			for _, edit := range change.Edits[:min(len(change.Edits), maxEdits)] {
+			more := 0
+			for i, edit := range change.Edits {
+				if i >= maxEdits && !isRemoval(edit) {
+					more++
+					continue
+				}
 				for _, line := range edit.Lines() {
 					printf("    %s", line)
 				}
 			}
-			if more := len(change.Edits) - maxEdits; more > 0 {
+			if more > 0 {
 				printf("    and %d more; -o json has them all", more)
 			}
 		}

@@ -45,7 +45,7 @@ func (e *DeniedError) Error() string {
 //
 // The client needs create on subjectaccessreviews, and their type in its scheme.
 func Review(ctx context.Context, c client.Client, user authenticationv1.UserInfo, crd string, leftovers []prune.Target) error {
-	needed, err := permissions(c.RESTMapper(), crd, leftovers)
+	needed, err := Permissions(c.RESTMapper(), crd, leftovers)
 	if err != nil {
 		return err
 	}
@@ -55,10 +55,10 @@ func Review(ctx context.Context, c client.Client, user authenticationv1.UserInfo
 // ReviewConversion is Review for a Conversion, whose writer must be allowed to update the CRD itself.
 func ReviewConversion(ctx context.Context, c client.Client, user authenticationv1.UserInfo, crd string) error {
 	definitions := schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}
-	return review(ctx, c, user, "Conversion", []permission{{verb: "update", resource: definitions, name: crd}})
+	return review(ctx, c, user, "Conversion", []Permission{{Verb: "update", Resource: definitions, Name: crd}})
 }
 
-func review(ctx context.Context, c client.Client, user authenticationv1.UserInfo, kind string, needed []permission) error {
+func review(ctx context.Context, c client.Client, user authenticationv1.UserInfo, kind string, needed []Permission) error {
 	granted := make([]bool, len(needed))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
@@ -83,14 +83,14 @@ func review(ctx context.Context, c client.Client, user authenticationv1.UserInfo
 	return nil
 }
 
-func allowed(ctx context.Context, c client.Client, user authenticationv1.UserInfo, p permission) (bool, error) {
+func allowed(ctx context.Context, c client.Client, user authenticationv1.UserInfo, p Permission) (bool, error) {
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User:   user.Username,
 		UID:    user.UID,
 		Groups: user.Groups,
 		Extra:  map[string]authorizationv1.ExtraValue{},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: p.verb, Group: p.resource.Group, Resource: p.resource.Resource, Namespace: p.namespace, Name: p.name,
+			Verb: p.Verb, Group: p.Resource.Group, Resource: p.Resource.Resource, Namespace: p.Namespace, Name: p.Name,
 		},
 	}}
 	for key, values := range user.Extra {
@@ -102,32 +102,32 @@ func allowed(ctx context.Context, c client.Client, user authenticationv1.UserInf
 	return review.Status.Allowed, nil
 }
 
-// permission is a right to ask for. An empty namespace or name means all.
-type permission struct {
-	verb            string
-	resource        schema.GroupResource
-	namespace, name string
+// Permission is a right to ask for. An empty namespace or name means all.
+type Permission struct {
+	Verb            string
+	Resource        schema.GroupResource
+	Namespace, Name string
 }
 
-func (p permission) String() string {
-	if p.resource.Resource == "*" {
-		return fmt.Sprintf("%s every resource of API group %q (an entry's kind is not served)", p.verb, p.resource.Group)
+func (p Permission) String() string {
+	if p.Resource.Resource == "*" {
+		return fmt.Sprintf("%s every resource of API group %q (an entry's kind is not served)", p.Verb, p.Resource.Group)
 	}
-	text := p.verb + " " + p.resource.String()
-	if p.name != "" {
-		text += fmt.Sprintf(" %q", p.name)
+	text := p.Verb + " " + p.Resource.String()
+	if p.Name != "" {
+		text += fmt.Sprintf(" %q", p.Name)
 	}
-	if p.namespace == "" {
+	if p.Namespace == "" {
 		return text + " cluster-wide"
 	}
-	return text + " in namespace " + p.namespace
+	return text + " in namespace " + p.Namespace
 }
 
-// permissions lists, once each, the rights that a set exercises.
-func permissions(mapper meta.RESTMapper, crd string, leftovers []prune.Target) ([]permission, error) {
+// Permissions lists, once each, the rights that a set exercises.
+func Permissions(mapper meta.RESTMapper, crd string, leftovers []prune.Target) ([]Permission, error) {
 	// A CRD's name is its plural and its group, so it need not be installed yet.
-	needed := []permission{{verb: "update", resource: schema.ParseGroupResource(crd)}}
-	seen := map[permission]bool{}
+	needed := []Permission{{Verb: "update", Resource: schema.ParseGroupResource(crd)}}
+	seen := map[Permission]bool{}
 	// A mapper asks the server again at every miss.
 	mappings := map[schema.GroupVersionKind]*meta.RESTMapping{}
 	for _, target := range leftovers {
@@ -147,15 +147,15 @@ func permissions(mapper meta.RESTMapper, crd string, leftovers []prune.Target) (
 	return needed, nil
 }
 
-func toDelete(target prune.Target, mapping *meta.RESTMapping) permission {
+func toDelete(target prune.Target, mapping *meta.RESTMapping) Permission {
 	if mapping == nil {
 		// The kind may be served by the time it is pruned, under any plural and with either scope.
-		return permission{verb: "delete", resource: schema.GroupResource{Group: target.GroupVersionKind.Group, Resource: "*"}}
+		return Permission{Verb: "delete", Resource: schema.GroupResource{Group: target.GroupVersionKind.Group, Resource: "*"}}
 	}
-	p := permission{verb: "delete", resource: mapping.Resource.GroupResource(), name: literal(target.Name)}
+	p := Permission{Verb: "delete", Resource: mapping.Resource.GroupResource(), Name: literal(target.Name)}
 	// Pruning ignores the namespace of a cluster-scoped kind, so a Role there must not count.
 	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
-		p.namespace = literal(target.Namespace)
+		p.Namespace = literal(target.Namespace)
 	}
 	return p
 }

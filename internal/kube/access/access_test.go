@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crlift/crlift/internal/kube/access"
 	"github.com/crlift/crlift/internal/kube/prune"
 	"github.com/crlift/crlift/internal/kube/testenv"
-	"github.com/crlift/crlift/internal/serve/access"
 )
 
 func TestReview(t *testing.T) {
