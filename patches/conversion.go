@@ -141,9 +141,10 @@ func (c *Conversion) ConvertManifest(manifest map[string]any, version string) Re
 // where the server will discard it.
 //
 // An update gets the stored [PreservedAnnotation] back, without the values whose counterparts
-// it edits. A create keeps its own if the values are valid. A write through another version
-// than the storage version is denied if a rule fails on it, if its result is invalid, or if
-// that view is incomplete. A fault that the stored object has already is no reason.
+// it edits. It is denied if it leaves in doubt which item of a list such a value belongs to.
+// A create keeps its own if the values are valid. A write through another version than the
+// storage version is denied if a rule fails on it, if its result is invalid, or if that view
+// is incomplete. A fault that the stored object has already is no reason.
 func (c *Conversion) AdmitWrite(object, stored map[string]any) (result map[string]any, warnings []string, deny error) {
 	if c.file.Converter == nil {
 		return nil, nil, errNoCRD

@@ -36,7 +36,7 @@ const cleanupTimeoutSeconds = 3
 //
 // The first fails closed. It is not called for a write at the storage version that
 // leaves the annotation alone. The second drops the preserved values which such a
-// write overtakes or omits. It fails open, since no value is lost without it.
+// write overtakes or omits. It fails open, so that the storage version outlasts crlift.
 func (c Converter) MutatingWebhooks(config admissionv1.WebhookClientConfig) []admissionv1.MutatingWebhook {
 	const main = `request.?subResource.orValue("") == ""`
 	sent := annotation("object", patches.PreservedAnnotation)
@@ -104,7 +104,7 @@ func (c Converter) Mutate(ctx context.Context, req admission.Request) admission.
 			return admission.Errored(http.StatusInternalServerError, err)
 		} else if finished != nil {
 			// The annotation is the conversion's own now.
-			result, warnings, deny = c.Conversion.AdmitWrite(finished, withPreservedOf(finished, stored))
+			result, _, deny = c.Conversion.AdmitWrite(finished, withPreservedOf(finished, stored))
 		}
 	}
 	if deny != nil {

@@ -69,6 +69,7 @@ spec:
                   type: object
                   properties:
                     path: {type: string}
+                    host: {type: string}
                     weight: {type: integer}
           status:
             type: object
@@ -123,6 +124,7 @@ spec:
                   type: object
                   properties:
                     path: {type: string}
+                    host: {type: string}
           status:
             type: object
             properties:

@@ -87,12 +87,17 @@ func (c *Converter) admitUpdate(object, stored map[string]any, version string) (
 	if damage != nil {
 		return result, []string{ignored(damage)}, nil
 	}
+	var strays, earlier []stray
 	if !tree.IsAbsent(text) {
 		result = withAnnotation(object, text)
 		// Left in, an overtaken value would return with its counterpart's old value, or with a new item of the old name.
 		current := c.withStatusOf(result, stored, version)
 		for _, other := range c.versionsIn(rec) {
-			if there := c.convert(current, version, other); there.outdated && !there.Incomplete {
+			there := c.convert(current, version, other)
+			if len(there.strays) > 0 {
+				strays, earlier = append(strays, there.strays...), append(earlier, c.convert(stored, version, other).strays...)
+			}
+			if there.outdated && !there.Incomplete {
 				if back := c.convert(there.Object, other, version); !back.Incomplete {
 					text = fieldOf(annotationsOf(back.Object), Annotation)
 					current, result = withAnnotation(current, text), withAnnotation(result, text)
@@ -100,10 +105,11 @@ func (c *Converter) admitUpdate(object, stored map[string]any, version string) (
 			}
 		}
 	}
+	warnings, deny := judgeStrays(strays, earlier)
 	if !tree.IsAbsent(given) && !equal(given, text) && !equal(given, annotationsOf(stored)[Annotation]) {
-		return result, []string{fmt.Sprintf("the annotation %s is written by crlift; the change to it is ignored", Annotation)}, nil
+		warnings = append(warnings, fmt.Sprintf("the annotation %s is written by crlift; the change to it is ignored", Annotation))
 	}
-	return result, nil, nil
+	return result, warnings, deny
 }
 
 // versionsIn returns the CRD's versions that rec has values for.

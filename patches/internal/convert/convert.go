@@ -84,6 +84,7 @@ type Result struct {
 
 	// outdated is set if an edit has overtaken something in the input's annotation.
 	outdated bool
+	strays   []stray
 }
 
 // Convert returns object in a version. Only an unknown kind or version is an error.
@@ -135,14 +136,14 @@ func (d *direction) cross(object map[string]any, deltas map[string]*delta, resul
 	converted := forth.object
 	result.Failures = append(result.Failures, forth.failures...)
 	if kept := deltas[d.to.name]; kept != nil {
-		var r restorer
-		restored, _ := r.restore(kept, converted, d.reference(object, forth)).(map[string]any)
+		r := restorer{version: d.to.name}
+		restored, _ := r.restore(kept, converted, d.reference(object, forth), d.to.root).(map[string]any)
 		if err := checkMetadata(restored, converted); err != nil {
 			result.Warnings, r.outdated = append(result.Warnings, ignored(err)), true
 		} else {
 			converted = restored
 		}
-		result.outdated = result.outdated || r.outdated
+		result.outdated, result.strays = result.outdated || r.outdated, append(result.strays, r.strays...)
 	}
 	delete(deltas, d.to.name)
 	delete(deltas, d.from.name)

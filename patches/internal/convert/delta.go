@@ -99,17 +99,21 @@ func isHarmless(value, back any, n *node) bool {
 
 // A restorer applies deltas.
 type restorer struct {
+	// version is the one that they restore, and at the place that they have reached in it.
+	version string
+	at      tree.Pointer
+	strays  []stray
 	// outdated is set once an edit has overtaken a part of one.
 	outdated bool
 }
 
 // restore returns current, which may be absent, with the parts of d whose guards hold in ref.
-func (r *restorer) restore(d *delta, current, ref any) any {
+func (r *restorer) restore(d *delta, current, ref any, n *node) any {
 	switch {
 	case d.Fields != nil:
-		return r.restoreFields(d, current, ref)
+		return r.restoreFields(d, current, ref, n)
 	case d.Items != nil:
-		return r.restoreItems(d, current, ref)
+		return r.restoreItems(d, current, ref, n.field(tree.Every))
 	case d.Guard != guard(ref):
 		r.outdated = true
 		return current
@@ -119,7 +123,15 @@ func (r *restorer) restore(d *delta, current, ref any) any {
 	return d.Value[0]
 }
 
-func (r *restorer) restoreFields(d *delta, current, ref any) any {
+// restoreAt is restore for a field or an item.
+func (r *restorer) restoreAt(step string, d *delta, current, ref any, n *node) any {
+	r.at = append(r.at, step)
+	restored := r.restore(d, current, ref, n)
+	r.at = r.at[:len(r.at)-1]
+	return restored
+}
+
+func (r *restorer) restoreFields(d *delta, current, ref any, n *node) any {
 	fields, isObject := current.(map[string]any)
 	refs, _ := ref.(map[string]any)
 	if !isObject && (!d.Create || !tree.IsAbsent(current)) {
@@ -129,7 +141,7 @@ func (r *restorer) restoreFields(d *delta, current, ref any) any {
 	restored := make(map[string]any, len(fields)+len(d.Fields))
 	maps.Copy(restored, fields)
 	for name, inner := range d.Fields {
-		setField(restored, name, r.restore(inner, fieldOf(fields, name), fieldOf(refs, name)))
+		setField(restored, name, r.restoreAt(name, inner, fieldOf(fields, name), fieldOf(refs, name), n.field(name)))
 	}
 	if !isObject && len(restored) == 0 {
 		return current

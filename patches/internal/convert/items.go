@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/crlift/crlift/internal/data/tree"
-	"github.com/crlift/crlift/patches/internal/undo"
 )
 
 // An item is the part of a list's delta for one item. Those that came back are
@@ -14,6 +14,8 @@ import (
 type item struct {
 	// ID identifies the item on the way back. It is "" for one that did not come back.
 	ID string `json:"id,omitempty"`
+	// Traits, in a list without keys, let it be found after an edit.
+	Traits []byte `json:"traits,omitempty"`
 	// At is its index in the original list, or -1 if that did not have it.
 	At int `json:"at"`
 	// Delta is nil if the item came back as it was.
@@ -28,13 +30,19 @@ func compareItems(original, back, refs []any, list *node) *delta {
 			origins[i] = i
 		}
 	} else {
-		origins = align(identify(original, d.Keys), identify(back, d.Keys), true)
+		m := matchIDs(identify(original, d.Keys), identify(back, d.Keys))
+		m.matchPlaces()
+		origins = m.origins
+	}
+	traits := make([][]byte, len(back))
+	if d.Keys == nil {
+		traits = ownTraits(refs)
 	}
 	// Items with keys need no mention unless they changed, or the list did.
 	listAll := d.Keys == nil || len(original) != len(back) || !ascending(origins) || slices.Contains(origins, -1)
 	cameBack := make([]bool, len(original))
 	for i, at := range origins {
-		it, was := item{ID: ids[i], At: at}, tree.Absent
+		it, was := item{ID: ids[i], Traits: traits[i], At: at}, tree.Absent
 		if at >= 0 {
 			was, cameBack[at] = original[at], true
 		}
@@ -53,7 +61,7 @@ func compareItems(original, back, refs []any, list *node) *delta {
 	return d
 }
 
-func (r *restorer) restoreItems(d *delta, current, ref any) any {
+func (r *restorer) restoreItems(d *delta, current, ref any, each *node) any {
 	items, isList := current.([]any)
 	if !isList && (!d.Create || !tree.IsAbsent(current)) {
 		r.outdated = true
@@ -69,9 +77,15 @@ func (r *restorer) restoreItems(d *delta, current, ref any) any {
 			known = append(known, it.ID)
 		}
 	}
-	// A changed key makes another item. Without keys, an item that changed in its place is the same one.
+	// A changed key makes another item.
 	ids := identify(refs, d.Keys)
-	origins := align(known, ids, d.Keys == nil)
+	m := matchIDs(known, ids)
+	if d.Keys == nil && !slices.Equal(known, ids) {
+		// The next edit must be compared with the list as it is now.
+		r.outdated = true
+		r.follow(d.Items[:len(known)], m, refs, each)
+	}
+	origins := m.origins
 
 	type placed struct {
 		value any
@@ -89,7 +103,7 @@ func (r *restorer) restoreItems(d *delta, current, ref any) any {
 				found++
 			}
 			if at = it.At; it.Delta != nil {
-				value = r.restore(it.Delta, value, refs[i])
+				value = r.restoreAt(strconv.Itoa(it.At), it.Delta, value, refs[i], each)
 			}
 		}
 		if !tree.IsAbsent(value) {
@@ -127,94 +141,4 @@ func (d *delta) reorders() bool {
 		}
 	}
 	return !ascending(places)
-}
-
-// chooseKeys returns the first of a list's keys that tell all of items apart.
-func chooseKeys(items []any, list *node) []string {
-	candidates := [][]string{undo.IdentityKeys(nil)}
-	if list.isList() {
-		candidates = list.keys
-	}
-	for _, keys := range candidates {
-		ids := identify(items, keys)
-		slices.Sort(ids)
-		if !slices.Contains(ids, "") && len(slices.Compact(ids)) == len(items) {
-			return keys
-		}
-	}
-	return nil
-}
-
-// identify returns the ID of each item: the values of its keys, "" if it lacks one,
-// or its digest if keys is nil.
-func identify(items []any, keys []string) []string {
-	ids := make([]string, len(items))
-	for i, item := range items {
-		if keys == nil {
-			ids[i] = undo.Digest(item)
-		}
-		for j, key := range keys {
-			value := tree.Field(item, key)
-			if !isScalar(value) {
-				ids[i] = ""
-				break
-			}
-			if j > 0 {
-				ids[i] += ","
-			}
-			ids[i] += spell(value)
-		}
-	}
-	return ids
-}
-
-// align returns, for each of now, the index of the same ID in was, or -1. With
-// inPlace, it also pairs the runs of equal length that lie between the same neighbours.
-func align(was, now []string, inPlace bool) []int {
-	origins := make([]int, len(now))
-	if slices.Equal(was, now) {
-		for i := range origins {
-			origins[i] = i
-		}
-		return origins
-	}
-	places, taken := make(map[string][]int, len(was)), make([]bool, len(was))
-	for i, id := range was {
-		places[id] = append(places[id], i)
-	}
-	for i, id := range now {
-		if origins[i] = -1; len(places[id]) > 0 {
-			origins[i], places[id] = places[id][0], places[id][1:]
-			taken[origins[i]] = true
-		}
-	}
-	for start := 0; inPlace && start < len(now); start++ {
-		first, end := 0, start
-		if start > 0 {
-			first = origins[start-1] + 1
-		}
-		for end < len(now) && origins[end] < 0 {
-			end++
-		}
-		last := first + end - start
-		if last <= len(was) && !slices.Contains(taken[first:last], true) && (last == len(was) || taken[last]) {
-			for i := start; i < end; i++ {
-				origins[i], taken[first+i-start] = first+i-start, true
-			}
-		}
-		start = end
-	}
-	return origins
-}
-
-// ascending reports whether the indexes are in order, those of -1 aside.
-func ascending(indexes []int) bool {
-	last := -1
-	for _, index := range indexes {
-		if index >= 0 && index < last {
-			return false
-		}
-		last = max(last, index)
-	}
-	return true
 }

@@ -115,7 +115,7 @@ func (d *delta) wellFormed() bool {
 	}
 	for i, it := range d.Items {
 		switch {
-		case it.Delta != nil && !it.Delta.wellFormed(),
+		case it.Delta != nil && !it.Delta.wellFormed(), len(it.Traits)%traitSize != 0,
 			it.ID == "" && (it.Delta == nil || len(it.Delta.Value) == 0),
 			it.ID != "" && i > 0 && d.Items[i-1].ID == "":
 			return false
