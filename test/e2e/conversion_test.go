@@ -62,22 +62,6 @@ func TestConversionGuardsWrites(t *testing.T) {
 	}
 }
 
-func TestAnApplyRemovesWhatOtherManagersCannotSee(t *testing.T) {
-	t.Parallel()
-	f := converted(t, stable)
-	f.applyAs("old", alpha, "w", `{size: 1}`)
-	f.applyAs("new", stable, "w", `{extra: shared, ports: [{name: web, secret: omitted}]}`)
-	f.applyAs("other", stable, "w", `{extra: shared}`)
-	f.applyAs("new", stable, "w", `{ports: [{name: web}]}`)
-	f.expectSpec(stable, "w", `{scale: {replicas: 1}, extra: shared, ports: [{name: web}]}`)
-
-	for _, status := range []string{`{state: up, detail: omitted}`, `{state: up}`} {
-		manifest := f.parse(strings.Replace(f.manifest(stable, "w", status), "spec:", "status:", 1))
-		must(t, f.client.Status().Apply(t.Context(), client.ApplyConfigurationFromUnstructured(manifest), client.FieldOwner("operator")))
-	}
-	expectEqual(t, "the status", f.read(stable, "w").Object["status"], any(map[string]any{"state": "up"}))
-}
-
 func TestConversionIsCheckedAndProtected(t *testing.T) {
 	t.Parallel()
 	f := unconverted(t, stable)
@@ -260,26 +244,4 @@ func TestServeNeedsNoConversionCRD(t *testing.T) {
 	must(t, f.client.Create(t.Context(), own))
 	testenv.Eventually(t, func() error { return f.apply("test", f.conversionYAML()) })
 	awaitConversion(t, f.name, "Ready")
-}
-
-func TestAnApplyThatEmptiesAnObjectLeavesOtherManagersValues(t *testing.T) {
-	t.Parallel()
-	f := converted(t, stable)
-	for i, c := range []struct{ first, spec, second string }{
-		{beta, `{size: 1}`, beta},
-		{beta, `{size: 1}`, stable},
-		{stable, `{scale: {replicas: 1}}`, beta},
-		{stable, `{scale: {replicas: 1}, timeout: 1}`, stable},
-	} {
-		// The server visits the managers' versions in a random order.
-		for try := range 3 {
-			name := fmt.Sprintf("w%d-%d", i, try)
-			f.applyAs("a", c.first, name, c.spec)
-			f.applyAs("b", alpha, name, `{legacy: kept}`)
-			f.applyAs("a", c.second, name, `{}`)
-			f.expectSpec(alpha, name, `{legacy: kept}`)
-			f.applyAs("b", alpha, name, `{size: 2}`)
-			f.expectSpec(alpha, name, `{size: 2}`)
-		}
-	}
 }

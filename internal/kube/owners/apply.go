@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crlift/crlift/internal/data/fields"
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/patches"
 )
 
@@ -14,8 +15,8 @@ import (
 // removed, or nil if there are none. applier names the request's manager and subresource.
 //
 // The server removes what an apply omits, and then takes the result through each other
-// manager's version. There it puts back the whole preserved annotation, and with it
-// every omitted field which that version keeps in the annotation.
+// manager's version. There it puts back the whole preserved annotation, and each atomic
+// value that has anything left. With them returns every omitted field that they hold.
 func FinishApply(c *patches.Conversion, object, stored map[string]any, applier fields.Manager) (map[string]any, error) {
 	applier.Applies = true
 	managers := fields.ManagersOf(object)
@@ -33,6 +34,9 @@ func FinishApply(c *patches.Conversion, object, stored map[string]any, applier f
 			others = append(others, version)
 		}
 	}
+	if len(others) == 0 {
+		return nil, nil
+	}
 	schema, err := c.CRD().Version(last)
 	if err != nil {
 		return nil, err
@@ -41,17 +45,18 @@ func FinishApply(c *patches.Conversion, object, stored map[string]any, applier f
 	if err != nil || view.Incomplete {
 		return nil, err
 	}
-	var hidden, owned *fields.Set
+	var hidden, regrouped, owned *fields.Set
 	for _, version := range others {
 		bare, err := withoutPreserved(c, view.Object, version, last)
 		if err != nil {
 			return nil, err
 		}
 		_, lost := fields.Diff(view.Object, bare, schema.Structural())
-		hidden = fields.Union(hidden, lost)
-	}
-	if hidden == nil {
-		return nil, nil
+		other, err := c.CRD().Version(version)
+		if err != nil {
+			return nil, err
+		}
+		hidden, regrouped = fields.Union(hidden, lost), fields.Union(regrouped, regroupedIn(c, view.Object, schema, other))
 	}
 	for _, m := range managers {
 		if m.APIVersion != was.APIVersion {
@@ -61,11 +66,15 @@ func FinishApply(c *patches.Conversion, object, stored map[string]any, applier f
 		}
 		owned = fields.Union(owned, m.Fields)
 	}
-	omitted := fields.Omitted(was.Fields, owned, hidden)
-	if omitted == nil {
+	neighbours := managers.Fields(func(m fields.Manager) bool { return m.APIVersion == was.APIVersion })
+	rest, err := release(c, view.Object, schema, fields.Omitted(was.Fields, neighbours, was.Fields.Part(regrouped)), others)
+	if err != nil {
+		return nil, err
+	}
+	if rest = fields.Remove(rest, schema.Structural(), fields.Omitted(was.Fields, owned, hidden)); tree.Equal(rest, view.Object) {
 		return nil, nil
 	}
-	finished, err := c.Convert(fields.Remove(view.Object, schema.Structural(), omitted), path.Base(now.APIVersion))
+	finished, err := c.Convert(rest, path.Base(now.APIVersion))
 	return finished.Object, err
 }
 

@@ -14,4 +14,5 @@ spec:
     - {from: /spec/size, to: /spec/scale/replicas}
     - {from: /spec/listeners, to: /spec/ports}
     - {from: /spec/listeners/*/idleSeconds, to: /spec/ports/*/idleMs, up: self * 1000, down: self / 1000}
+    - {from: /spec/gates, to: /spec/gates, up: 'self.filter(g, self[g]).sort()', down: 'self.transformMapEntry(i, g, {g: true})'}
     - {from: /status/phase, to: /status/state}

@@ -23,6 +23,8 @@ spec:
               size: {type: integer}
               count: {type: integer}
               legacy: {type: string}
+              gates: {type: object, additionalProperties: {type: boolean}}
+              routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}, weight: {type: integer}}}}
               mode: {type: string, enum: [fast, safe]}
               env:
                 type: object
@@ -49,6 +51,8 @@ spec:
               size: {type: integer}
               count: {type: integer}
               note: {type: string}
+              gates: {type: object, additionalProperties: {type: boolean}}
+              routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}, weight: {type: integer}}}}
               mode: {type: string, enum: [Fast, Safe]}
               env:
                 type: array
@@ -62,7 +66,11 @@ spec:
                 items:
                   type: object
                   required: [name]
-                  properties: {name: {type: string}, idleSeconds: {type: integer}, alias: {type: string}}
+                  properties:
+                    name: {type: string}
+                    idleSeconds: {type: integer}
+                    alias: {type: string}
+                    tls: {type: object, properties: {cert: {type: string}, ca: {type: string}}}
           status:
             type: object
             properties: {phase: {type: string}, replicas: {type: integer}}
@@ -80,6 +88,8 @@ spec:
               scale: {type: object, properties: {replicas: {type: integer, maximum: 10000}}}
               count: {type: integer}
               extra: {type: string}
+              gates: {type: array, items: {type: string}}
+              routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}}}}
               timeout: {type: integer, default: 150}
               mode: {type: string, enum: [Fast, Safe]}
               env:
@@ -94,7 +104,11 @@ spec:
                 items:
                   type: object
                   required: [name]
-                  properties: {name: {type: string}, idleMs: {type: integer}, secret: {type: string}}
+                  properties:
+                    name: {type: string}
+                    idleMs: {type: integer}
+                    secret: {type: string}
+                    tls: {type: object, properties: {cert: {type: string}}}
           status:
             type: object
             properties: {state: {type: string, maxLength: 20}, detail: {type: string}, replicas: {type: integer}}
