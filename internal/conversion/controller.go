@@ -86,17 +86,19 @@ func Setup(mgr manager.Manager, c *Catalog, webhooks Webhooks) error {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	registration := r.webhooks.Register(ctx, req.Name)
 	// Not from the cache: a status that lags would start a finished migration again.
 	source := &v1alpha1.Conversion{}
 	if err := r.client.Get(ctx, req.NamespacedName, source); apierrors.IsNotFound(err) {
 		conditions.DeletePartialMatch(prometheus.Labels{"conversion": req.Name})
-		return reconcile.Result{}, registration
+		return reconcile.Result{}, r.webhooks.Register(ctx, req.Name)
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
+	if err := r.withdrawReady(ctx, source); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
 	p := &pass{reconciler: r, source: source, status: v1alpha1.ConversionStatus{ObservedGeneration: source.Generation, Storage: source.Status.Storage}}
-	again, err := p.run(ctx, registration)
+	again, err := p.run(ctx, r.webhooks.Register(ctx, req.Name))
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // The next leader goes on from the last report.
 	}
@@ -104,6 +106,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: again}, nil
+}
+
+// withdrawReady takes Ready back at once from a Conversion whose CRD has changed. The check of the
+// new CRD takes seconds, in which a version that is still in use would seem safe to remove.
+func (r *reconciler) withdrawReady(ctx context.Context, source *v1alpha1.Conversion) error {
+	was := source.Status
+	if was.ObservedGeneration != source.Generation || was.Storage == nil || !meta.IsStatusConditionTrue(was.Conditions, v1alpha1.ConditionReady) {
+		return nil
+	}
+	crd := catalog.CRDMetadata()
+	if err := r.cache.Get(ctx, client.ObjectKeyFromObject(source), crd); err != nil || crd.Generation <= was.Storage.CRDGeneration {
+		return client.IgnoreNotFound(err)
+	}
+	p := &pass{reconciler: r, source: source, status: *was.DeepCopy()}
+	p.fail(v1alpha1.ConditionStorageMigrated, v1alpha1.ReasonPending, "the CRD has changed")
+	return p.report(ctx)
 }
 
 // A pass is one reconciliation, which fills in status stage by stage.

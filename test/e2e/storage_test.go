@@ -6,8 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/kube/storage"
+	"github.com/crlift/crlift/internal/kube/testenv"
 )
 
 func TestAVersionIsRetiredWithItsOwners(t *testing.T) {
@@ -40,6 +45,30 @@ func TestAVersionIsRetiredWithItsOwners(t *testing.T) {
 	f.applyAs("owner", stable, "w", `{scale: {replicas: 4}, env: [{name: A}], ports: [{name: web}]}`)
 	f.expectSpec(beta, "w", `{size: 4, count: 1, env: [{name: A}], listeners: [{name: web}]}`)
 	must(t, f.patchAs(stable, "w", `{metadata: {finalizers: null}}`))
+}
+
+func TestReadyIsWithdrawnBeforeAChangedCRDIsChecked(t *testing.T) {
+	t.Parallel()
+	f := converted(t, stable)
+	watcher, err := client.NewWithWatch(cluster.Config, client.Options{Scheme: v1alpha1.NewScheme()})
+	must(t, err)
+	// A pass that is under way already may report the change first.
+	testenv.Eventually(t, func() error {
+		before := awaitConversion(t, f.name, "Ready")
+		events, err := watcher.Watch(t.Context(), &v1alpha1.ConversionList{}, client.MatchingFields{"metadata.name": f.name},
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: before.ResourceVersion}})
+		must(t, err)
+		defer events.Stop()
+		f.kubectl("", "patch", "crd", f.name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"names":{"shortNames":["w%s"]}}}`, before.ResourceVersion))
+		next, ok := (<-events.ResultChan()).Object.(*v1alpha1.Conversion)
+		if !ok || next.Status.Storage.CRDGeneration != before.Status.Storage.CRDGeneration {
+			return errors.New("the first report came after the check")
+		}
+		expectEqual(t, "Ready", meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionReady), false)
+		expectEqual(t, "Serving", meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionServing), true)
+		return nil
+	})
+	awaitConversion(t, f.name, "Ready")
 }
 
 func TestStorageMigrationSkipsWhatItWouldErase(t *testing.T) {
