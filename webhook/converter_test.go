@@ -5,8 +5,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/patches"
 	"github.com/crlift/crlift/schemas"
 	"github.com/crlift/crlift/webhook"
@@ -84,4 +88,28 @@ func TestConverterRefusesALargeReviewUnread(t *testing.T) {
 	if response.Code != http.StatusRequestEntityTooLarge || !strings.Contains(response.Body.String(), "256 MiB") {
 		t.Errorf("got %d %s", response.Code, response.Body)
 	}
+}
+
+// FuzzConversionReview wants an answer to any body. The objects in it are what the rules gave.
+func FuzzConversionReview(f *testing.F) {
+	f.Add(conversionReview(toV2 + `,"objects":[` + oldGadget + `,` + newGadget + `]`))
+	f.Add(conversionReview(`"objects":[{"apiVersion":"example.com/v2","kind":"Gadget","a":[{},[],null,true,-1,1e300,0.5,"\"\\\n\u2028é<"],"":{"b":{"c":1},"d":2}}],` + toV2))
+	converter := gadgetConverter(f)
+	f.Fuzz(func(t *testing.T, body string) {
+		var converted sync.Map
+		converter.Observe = func(c patches.Converted) { converted.Store(tree.JSON(c.Object), true) }
+		response := httptest.NewRecorder()
+		if converter.ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))); response.Code == http.StatusBadRequest {
+			return
+		}
+		var review map[string]any
+		if err := json.Unmarshal(response.Body.Bytes(), &review); err != nil || strings.Contains(tree.JSON(tree.At(review, tree.Pointer{"response", "result"})), ": panic: ") {
+			t.Fatalf("got %d %s: %v", response.Code, response.Body, err)
+		}
+		for _, object := range tree.At(review, tree.Pointer{"response", "convertedObjects"}).([]any) {
+			if _, ok := converted.Load(tree.JSON(object)); !ok {
+				t.Errorf("no conversion gave %s", tree.JSON(object))
+			}
+		}
+	})
 }
