@@ -83,6 +83,17 @@ func TestConvertManifest(t *testing.T) {
 	}
 }
 
+func TestAManifestMayUseEitherOfTwoJoinedFields(t *testing.T) {
+	conversion := must(LoadConversion(gadgetRules(`{from: /spec/limits/cpu, to: /spec/scale/cpu, up: self, down: self}, `+
+		`{from: /spec/size, to: /spec/scale/cpu, up: 'object.spec.?limits.?cpu.orValue(self)', down: optional.none()}`), Options{}, gadgetCRD()))
+	if got := conversion.ConvertManifest(gadget("v1beta1", "spec: {size: 1}"), "v1"); !tree.Equal(got.Manifest, gadget("v1", "spec: {scale: {cpu: 1}}")) {
+		t.Errorf("got %s, %v", tree.JSON(got.Manifest), got.Err)
+	}
+	if got := conversion.ConvertManifest(gadget("v1beta1", "spec: {size: 1, limits: {cpu: 2}}"), "v1"); got.Err == nil {
+		t.Errorf("the size was dropped: %s", tree.JSON(got.Manifest))
+	}
+}
+
 // randomRules returns rules between v1beta1 and v1 that may make no sense at all.
 func randomRules(random *rand.Rand) []byte {
 	pick := func(items ...string) string { return items[random.IntN(len(items))] }
@@ -184,6 +195,7 @@ func FuzzPreservedAnnotation(f *testing.F) {
 	f.Add(preservedIn(view))
 	f.Add(preservedIn(must(gadgets().Convert(original, "v1alpha1")).Object))
 	f.Add(preservedIn(must(gadgets().Convert(gadget("v1", "spec: {zone: "+strings.Repeat("z", 40_000)+"}"), "v1beta1")).Object))
+	f.Add(`{"format":1,"versions":{"v1":{"fields":{"spec":{"fields":{"routes":{"items":[{"id":"x","traits":"AAAAAAAA","at":0,"delta":{"fields":{"extra":{"value":[1]}}}}]}}}}}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		object := annotated(view, text)
 		there := must(gadgets().Convert(object, "v1"))

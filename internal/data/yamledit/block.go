@@ -70,6 +70,7 @@ func (e *editor) newBlockEntry(s slot, margin string) string {
 		case origin.parent.flow() && (!origin.collection() || len(origin.entries) > 0 && size(s.want) > 0):
 			return indicator + " " + e.relocated(s, margin) + e.comment(origin)
 		case origin.parent.flow(), origin.block() && s.item != (origin.parent.kind == yaml.SequenceNode):
+			e.loose = append(e.loose, e.stranded(origin.node)...)
 			return indicator + e.newBlockValue(s, margin, e.comment(origin))
 		}
 		return indicator + reindent(e.revise(origin, s.want, s.path), spaces(e.column(origin.begin)), margin)

@@ -35,15 +35,44 @@ func (e *editor) leftBehind(dropped *[]*entry, index int) string {
 		text := e.above(en)
 		if e.carried[en] {
 			text, _ = e.heading(en)
-		} else if e.emptied(en.node) {
-			// Its content lives on elsewhere, so its comment still has a subject.
-			if comment := strings.TrimLeft(e.comment(en), " \t"); comment != "" {
+		} else if e.moved[en] || e.emptied(en.node) {
+			// Its content lives on elsewhere, so its comments still have a subject.
+			for _, comment := range append(e.beside(en), e.stranded(en.node)...) {
 				text += "\n" + e.margin(en.begin) + comment
 			}
 		}
 		lines.WriteString(text)
 	}
 	return lines.String()
+}
+
+// stranded returns the comments of the moved entries in n, whose text is dropped, that no other place has taken.
+func (e *editor) stranded(n *node) (comments []string) {
+	for _, en := range n.entries {
+		before, own := e.heading(en)
+		if e.moved[en] {
+			for line := range strings.Lines(before) {
+				if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+					comments = append(comments, line)
+				}
+			}
+		}
+		if e.carried[en] {
+			continue
+		} else if e.moved[en] {
+			comments = slices.Concat(comments, own, e.beside(en))
+		}
+		comments = append(comments, e.stranded(en.node)...)
+	}
+	return comments
+}
+
+// beside returns the comment beside an entry as a line of its own, if there is one.
+func (e *editor) beside(en *entry) []string {
+	if comment := strings.TrimLeft(e.comment(en), " \t"); comment != "" {
+		return []string{comment}
+	}
+	return nil
 }
 
 // emptied reports whether a move took something out of n.

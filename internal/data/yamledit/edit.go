@@ -20,6 +20,7 @@ type editor struct {
 	habits
 
 	carried map[*entry]bool // entries whose comments leave with them
+	moved   map[*entry]bool // entries that a move takes away, even if to no place that is wanted
 	loose   []string        // comments that wait for the start of a line
 	err     error
 }
@@ -33,10 +34,14 @@ func edit(text string, old, want any, moves []Move) (string, error) {
 	if size(old) == 0 || size(want) == 0 || isMap(old) != isMap(want) {
 		return "", &Error{Line: 1, Reason: "the document is neither an object nor a list"}
 	}
-	e := &editor{source: source(text), trail: newTrail(moves), carried: map[*entry]bool{}}
+	e := &editor{source: source(text), trail: newTrail(moves), carried: map[*entry]bool{}, moved: map[*entry]bool{}}
 	e.habits = habitsOf(e.source, root)
 	document := &entry{node: root, parent: &node{}, begin: root.start, open: root.start, stop: root.end}
 	if len(moves) > 0 {
+		e.visited[""] = root
+		for _, move := range moves {
+			e.moved[e.origin(move.To)] = true
+		}
 		// Text can move backwards, so a first pass finds out what leaves.
 		e.revise(document, want, "")
 		e.loose, e.err = nil, nil
@@ -66,6 +71,7 @@ func (e *editor) revise(en *entry, want any, path string) string {
 		for _, child := range en.entries {
 			e.release(child.node, child.path(path))
 		}
+		e.loose = append(e.loose, e.stranded(en.node)...)
 		return e.replace(en, want, path, end)
 	case en.flow():
 		return e.cut(en.open, en.start) + e.reviseFlow(en.node, want, path) + e.cut(en.end, end)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/crlift/crlift/internal/data/tree"
@@ -50,7 +49,10 @@ func (c *Converter) Manifest(written map[string]any, version string) (Manifest, 
 		if text, _ := value.Value.(string); value.Harmless && isWritten && strings.Contains(text, "#") {
 			m.Warnings = append(m.Warnings, fmt.Sprintf("%s is no longer a string; any comments in it are not kept", value.Path))
 		}
-		if isWritten && !value.Harmless {
+		// Where rules join two fields, a value arrives although the way back gives it the other's name.
+		dest, placed := c.Path(value.Path, value.Version, version)
+		arrived := placed && !slices.Equal(dest, value.Path) && equal(tree.At(full.Object, dest), value.Value)
+		if isWritten && !value.Harmless && !arrived {
 			lost = append(lost, fmt.Sprintf("%s (%s)", value.Path, tree.Brief(value.Value)))
 		}
 	}
@@ -68,8 +70,8 @@ func (c *Converter) Manifest(written map[string]any, version string) (Manifest, 
 	m.Content = manifests.Manifest(skeleton, want, c.versions[version].Structural()).(map[string]any)
 	dropEmpty(m.Content, skeleton, route[len(route)-1].to.root)
 	for _, d := range route {
-		m.Moves = append(m.Moves, d.moves(written)...)
-		written = d.apply(written, false).object
+		converted := d.apply(written, false).object
+		m.Moves, written = append(m.Moves, d.moves(written, converted)...), converted
 	}
 	return m, nil
 }
@@ -92,50 +94,6 @@ func dropEmpty(fields map[string]any, written any, n *node) {
 		}
 		if _, defaulted := child.withDefaults(value); isEmpty(value) && tree.IsAbsent(was) && !defaulted && (child == nil || child.preset == nil) {
 			delete(fields, name)
-		}
-	}
-}
-
-// moves returns where the rules take the values of object. Rules act at once, so each
-// value goes by way of a place that no object has.
-func (d *direction) moves(object map[string]any) []Move {
-	var out, in []Move
-	add := func(from, to tree.Pointer) {
-		between := tree.Pointer{"", d.to.name, strconv.Itoa(len(out))}.String()
-		out, in = append(out, Move{from.String(), between}), append(in, Move{between, to.String()})
-	}
-	for _, r := range d.rules {
-		for _, source := range tree.Expand(object, r.source) {
-			var keys []string
-			for i, step := range r.source {
-				if step == tree.Every {
-					keys = append(keys, source[i])
-				}
-			}
-			dest := substitute(r.dest, keys)
-			if add(source, dest); r.KeyedBy != "" {
-				r.keyedMoves(tree.At(object, source), func(from, to tree.Pointer) { add(source.Join(from...), dest.Join(to...)) })
-			}
-		}
-	}
-	return append(out, in...)
-}
-
-// keyedMoves reports where a rule with keyedBy takes the values inside a list or a map.
-func (r *rule) keyedMoves(source any, add func(from, to tree.Pointer)) {
-	destKeys, _ := r.destKeys(source)
-	for was, now := range destKeys {
-		from, to := tree.Pointer{spell(was)}, tree.Pointer{spell(now)}
-		switch _, fromList := was.(int); {
-		case r.ValueField == "":
-			for _, name := range tree.Keys(tree.At(source, from)) {
-				add(from.Join(name), to.Join(name))
-			}
-		case fromList:
-			add(from.Join(r.ValueField), to)
-		}
-		if _, toList := now.(int); toList {
-			add(from, to.Join(r.KeyedBy))
 		}
 	}
 }
