@@ -4,6 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/patches"
 )
@@ -81,4 +85,26 @@ func TestAnApplyThroughAnOldNameConflictsWithAnotherApplier(t *testing.T) {
 	f.create("w", "", `{size: 3}`)
 	f.expect("w", "2.0.0", `{scale: {replicas: 3}}`)
 	f.expectWarning(`was set by "editor"`)
+}
+
+func TestScalingARetiredFieldSetsItsDestination(t *testing.T) {
+	t.Parallel()
+	f := bareFixture(t)
+	f.installCRD("{status: {}}", "{status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.replicas}}")
+	f.create("w", "", `{size: 3}`)
+	f.set(v2, "True")
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 5}}`))
+	must(t, f.client.SubResource("scale").Patch(t.Context(), f.get("w"), patch, client.WithSubResourceBody(&unstructured.Unstructured{})))
+	must(t, f.patch("w", `{spec: {auth: oidc}}`))
+	f.expect("w", "2.0.0", `{scale: {replicas: 5}, auth: oidc}`)
+}
+
+func TestARenameOfTheLastLabelLeavesTheLabelsToOthers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.create("w", "", `{count: 1}`)
+	must(t, f.patch("w", `{metadata: {labels: {auth: oidc}}}`))
+	f.set(`version: 2.0.0, unstamped: {version: 1.0.0}, patches: [{semverRange: "<2.0.0", rename: {from: /metadata/labels/auth, to: /spec/auth}}]`, "True")
+	must(t, f.apply("owner", strings.Replace(f.widget("w", "", `{count: 1}`), "name: w", "name: w, labels: {team: shop}", 1)))
+	f.expect("w", "2.0.0", `{count: 1, auth: oidc}`)
 }

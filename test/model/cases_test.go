@@ -17,9 +17,10 @@ func TestShrunkHistories(t *testing.T) {
 	to := func(v version) event { return event{set: v} }
 	late := func(v version) event { return event{set: v, accident: lateSweep} }
 	held := func(v version) event { return event{set: v, suspended: true} }
+	changes := map[string][]version{"retries": {candidate, candidate}, "hosts": {second, last}}
 	for _, c := range []struct {
 		name, setting string
-		// story holds events and writes. The second version makes the setting's changes; for retries, the candidate.
+		// story holds events and writes. The second version makes the setting's changes, unless changes names others.
 		story []any
 	}{
 		{"a stamp in another spelling on an object that is ahead", "size",
@@ -65,11 +66,20 @@ func TestShrunkHistories(t *testing.T) {
 			[]any{by{gitOps, ownStamp, first, 1}, to(second), by{gitOps, ownStamp, second, 0}, to(first), by{gitOps, ownStamp, first, 3}, to(second)}},
 		{"a list is first written with the appended item", "sinks",
 			[]any{by{gitOps, ownStamp, first, 0}, to(second), by{gitOps, ownStamp, second, 1}, to(first), to(second)}},
+		{"an apply sends a retired field in an atomic list of the stored length", "hosts",
+			[]any{to(second), by{gitOps, ownStamp, second, 1}, by{secondApplier, handStamp, first, 7}}},
+		{"a manifest with a field that its stamp had retired, in a list that is renamed later", "hosts",
+			[]any{to(second), by{gitOps, handStamp, first, 1}, to(last), step{client: gitOps, unchanged: true}}},
+		{"the same manifest is applied by kubectl", "hosts",
+			[]any{to(second), by{kubectlApply, handStamp, first, 1}, to(last), step{client: kubectlApply, unchanged: true}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			known := catalogue[slices.IndexFunc(catalogue, func(s setting) bool { return s.name == c.setting })]
-			at := map[bool]version{false: second, true: candidate}[c.setting == "retries"]
-			s := known.changedAt(slices.Repeat([]version{at}, len(known.changes)))
+			at, ok := changes[c.setting]
+			if !ok {
+				at = slices.Repeat([]version{second}, len(known.changes))
+			}
+			s := known.changedAt(at)
 			h, l := history{operator: operator{group: "example.com", wideRanges: true, settings: []*setting{s}}}, life{nil}
 			for _, item := range c.story {
 				switch item := item.(type) {

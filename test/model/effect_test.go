@@ -103,9 +103,14 @@ func (e *effect) displaced() claim {
 func (e *effect) set(n int) {
 	me, v := e.write.client, e.write.forms[e.slot.setting]
 	if n != e.cell.value {
+		gained := sure
+		if others, _ := e.others(); me == scaler && max(others, e.cell.owners[me]) < sure {
+			// The API server gives /scale the field only if it has an owner.
+			gained = open
+		}
 		e.cell.value, e.cell.born, e.cell.stray = n, v, false
 		e.weakenOthers(e.displaced())
-		e.cell.owners[me] = sure
+		e.cell.owners[me] = gained
 		return
 	}
 	// The older set cannot tell that an applied item of a set is the old name of a stored one.

@@ -27,6 +27,8 @@ var (
 	seed = flag.Uint64("seed", 1, "where the random histories start")
 )
 
+const maxFailures = 10
+
 // replay is set if the command line has the seed of a failure.
 var replay bool
 
@@ -38,14 +40,18 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// explore checks a property on batches of seeded cases, until done.
+// explore checks a property on batches of seeded cases, until done. A soak goes on after a batch that fails.
 func explore(t *testing.T, batch int, done func() bool, property func(*rapid.T)) {
 	check(flag.Set("rapid.checks", strconv.Itoa(batch)))
-	for round := uint64(0); ; round++ {
+	for round, failures := uint64(0), 0; ; round++ {
 		if !replay {
 			check(flag.Set("rapid.seed", fmt.Sprint(*seed<<32+round<<16)))
 		}
-		if rapid.Check(t, property); replay || done() {
+		passed := t.Run(fmt.Sprint(round), rapid.MakeCheck(property))
+		if !passed {
+			failures++
+		}
+		if replay || done() || !passed && !*soak || failures == maxFailures {
 			return
 		}
 	}

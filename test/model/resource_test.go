@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	serveradmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/crlift/crlift/schemas"
 )
@@ -74,7 +75,9 @@ func (r *resource) merge(req request, stored document) (document, error) {
 		}
 		return applied.(*unstructured.Unstructured).Object, nil
 	case verbScale:
-		fields = r.scale
+		if fields = r.scale; !r.tracksScale(stored) {
+			return decode(merged(stored, decode(body))), nil
+		}
 		fallthrough
 	case verbMerge:
 		body = merged(stored, decode(body))
@@ -89,6 +92,13 @@ func (r *resource) merge(req request, stored document) (document, error) {
 		return nil, err
 	}
 	return updated.(*unstructured.Unstructured).Object, nil
+}
+
+// tracksScale reports whether a write to /scale gets an owner, which it does only if the field has one.
+func (r *resource) tracksScale(stored document) bool {
+	version := r.GroupVersionKind().GroupVersion()
+	paths := managedfields.ResourcePathMappings{version.String(): fieldpath.MakePathOrDie("spec", r.op.scaled().name)}
+	return len(must(managedfields.NewScaleHandler(meta(stored).GetManagedFields(), version, paths).ToSubresource())) > 0
 }
 
 func (r *resource) interfaces() serveradmission.ObjectInterfaces {

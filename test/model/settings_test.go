@@ -26,6 +26,8 @@ var catalogue = []setting{
 	{name: "ports", shape: mapList, changes: []change{rename, renameInItems}},
 	{name: "probes", shape: mapList, changes: []change{convertInItems}},
 	{name: "hosts", shape: atomicList, changes: []change{renameInItems, rename}},
+	{name: "links", shape: mapList, changes: []change{convertInItems, rename}},
+	{name: "paths", shape: atomicList, changes: []change{convertInItems, multiply}},
 	{name: "sinks", shape: atomicList, changes: []change{appendItem}},
 	{name: "interval", shape: scalar, changes: []change{multiply}, fallback: 150},
 	{name: "depth", shape: scalar, changes: []change{newDefault}, fallback: 150},

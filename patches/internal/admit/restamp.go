@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crlift/crlift/internal/data/fields"
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/data/versions"
 	"github.com/crlift/crlift/patches/internal/engine"
 	"github.com/crlift/crlift/patches/internal/undo"
@@ -88,7 +89,12 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 	}
 	a.stamp = to
 	a.itemize(stored)
-	t := translation{entries: a.passed(from, to), from: from.version.String(), source: a.write.Object, sent: r.sent}
+	passed := a.passed(from, to)
+	outdated, err := a.outdatedWithin(passed, from)
+	if err != nil {
+		return err
+	}
+	t := translation{entries: slices.Concat(outdated, passed), from: from.version.String(), source: a.write.Object, sent: r.sent}
 	t.removed = func(_ map[string]any, back fields.Moves) *fields.Set { return a.removedInOldForm(back) }
 	before := a.unsent(stored, r.sent)
 	keep := before
@@ -112,8 +118,9 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 	var earlier []undo.Part
 	if parts := a.revise(t, before, keep); parts != nil {
 		a.record, earlier = a.record.Revise(t.entries, parts)
+		earlier = slices.DeleteFunc(earlier, func(p undo.Part) bool { return slices.ContainsFunc(outdated, p.Is) })
 	}
-	if first := append(slices.Clip(a.record.Steps), undo.Step{From: to.version.String()})[0].From; earlier != nil && versions.Lower(t.from, first) {
+	if first := append(slices.Clip(a.record.Steps), undo.Step{From: to.version.String()})[0].From; len(earlier) > 0 && versions.Lower(t.from, first) {
 		a.record.Steps = slices.Concat([]undo.Step{{From: t.from, To: first, Applied: from.applied, Parts: earlier}}, a.record.Steps)
 	}
 	a.transferSent(result.moves)
@@ -151,6 +158,27 @@ func (a *admission) passed(from, to stamp) []*engine.Entry {
 	return a.set.entries(func(e *engine.Entry) bool {
 		return high.reached(e) && (low.owes(e) || !low.reached(e) && a.record.PartsOf(e) != nil)
 	})
+}
+
+// outdatedWithin returns the entries for the fields that the write sets although its own stamp
+// has retired them, inside a value that later entries move. Once it has moved, no entry would find them.
+func (a *admission) outdatedWithin(later []*engine.Entry, from stamp) ([]*engine.Entry, error) {
+	s, object, at := a.set, a.write.Object, a.set.progress(from)
+	moves := func(p tree.Pointer) bool {
+		return fields.At(object, s.Root, p).Within(a.request().sent) != nil && slices.ContainsFunc(later, func(e *engine.Entry) bool {
+			return slices.ContainsFunc(e.Retired(), func(u engine.Use) bool { return len(u.Path) < len(p) && u.Path.Covers(p) })
+		})
+	}
+	var chains []*engine.Entry
+	for _, e := range s.entries(func(e *engine.Entry) bool { return e.EveryWrite && at.reached(e) && s.hasRetired(object, e, from.version, moves) }) {
+		chain := s.aliasOf(object, e, at).chain
+		if slices.ContainsFunc(chain, func(e *engine.Entry) bool { return !e.EveryWrite }) {
+			// A one-time entry would also meet the values that are written for the stamp.
+			return nil, denial{fmt.Errorf("the manifest is stamped %s, in which %s; update it with crlift migrate", from.version, retirementNotice(e))}
+		}
+		chains = append(chains, chain...)
+	}
+	return s.entries(func(e *engine.Entry) bool { return slices.Contains(chains, e) }), nil
 }
 
 // removedInOldForm returns what the write would have removed before the upgrade.

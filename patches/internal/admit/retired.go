@@ -70,7 +70,7 @@ func (a *admission) renameSent(entries []*engine.Entry, at progress) error {
 	updates := a.kind == keep && !a.resumed
 	if updates && r.method == serverApply {
 		// The server has removed all that the manager owns under the new names, and what lay beside it.
-		a.object = a.unsent(a.write.Stored, nil)
+		a.object = fields.Overlay(a.unsent(a.write.Stored, r.sent), a.write.Object, s.Root, r.sent)
 	}
 	switch found, err := a.renameAll(entries, at, byClient); {
 	case err != nil:
@@ -113,6 +113,9 @@ func (a *admission) renameAll(entries []*engine.Entry, at progress, by source) (
 func (a *admission) sourceOf(p tree.Pointer) source {
 	r, at := a.request(), fields.At(a.object, a.set.Root, p)
 	switch {
+	case a.set.scales(p) && a.write.Stored != nil && tree.Equal(tree.At(a.write.Stored, p), tree.At(a.object, p)) && at.Within(r.sent) == nil:
+		// /scale gives no owner to a field that had none.
+		return byEarlier
 	case a.kind != keep && a.kind != create && a.isStored(p):
 		if len(a.stored) > 0 && at.Within(fields.Owned(a.formerOwners.Fields(nil), a.object, a.set.Root)) == nil {
 			return byWebhook
@@ -127,6 +130,9 @@ func (a *admission) sourceOf(p tree.Pointer) source {
 	}
 	return byEarlier
 }
+
+// scales reports whether a write to /scale sets the value at p, or one inside it.
+func (s *Set) scales(p tree.Pointer) bool { return p.Covers(s.Schema.ReplicasPath()) }
 
 // isStored reports whether the value at p has come from the stored object, and not from the write.
 func (a *admission) isStored(p tree.Pointer) bool {
@@ -166,8 +172,7 @@ func (a *admission) rename(alias alias, places []tree.Pointer, by source) error 
 	case byClient:
 		both = both.Within(r.sent)
 	default:
-		scaled := fields.Owned(a.owners.Fields(func(m fields.Manager) bool { return m.Subresource != "" }), a.object, s.Root)
-		if both, stays = both.Without(r.sent), both.Within(r.sent); whole.Without(scaled) == nil {
+		if both, stays = both.Without(r.sent), both.Within(r.sent); len(places) == 1 && s.scales(places[0]) {
 			both = nil
 		}
 	}
