@@ -85,6 +85,17 @@ func TestARetiredFieldFollowsLaterEntries(t *testing.T) {
 	}
 }
 
+func TestAnOldStampDoesNotHideANewName(t *testing.T) {
+	set := loadSet(t, `version: 2.0.0, patches: [`+renameSize+`, `+idleToMs+`]`)
+	stored := set.Migrate(widget("1.0.0", `size: 3, listeners: [{name: a, idleSeconds: 1}]`)).Object
+	for sent, want := range map[string]string{
+		`scale: {replicas: 5}`:               `scale: {replicas: 5}, listeners: [{name: a, idleMs: 1000}]`,
+		`listeners: [{name: a, idleMs: 70}]`: `scale: {replicas: 3}, listeners: [{name: a, idleMs: 70}]`,
+	} {
+		wantWidget(t, admitTwice(t, set, Write{Object: edited(stored, "1.0.0", sent), Stored: stored}).Object, "2.0.0", want)
+	}
+}
+
 func TestAnOldManifestIsTranslatedOverARecordOfFormat1(t *testing.T) {
 	const record = `{"format":1,"steps":[{"from":"1.0.0","to":"2.0.0","changes":[{"at":["timeout"],"old":[5],"new":"SkTcFTZCBKgP"}]}]}`
 	stored := with(widget("2.0.0", `timeout: 10`), UndoAnnotation, record)

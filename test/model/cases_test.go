@@ -72,6 +72,14 @@ func TestShrunkHistories(t *testing.T) {
 			[]any{to(second), by{gitOps, handStamp, first, 1}, to(last), step{client: gitOps, unchanged: true}}},
 		{"the same manifest is applied by kubectl", "hosts",
 			[]any{to(second), by{kubectlApply, handStamp, first, 1}, to(last), step{client: kubectlApply, unchanged: true}}},
+		{"kubectl drops a converted field by its new name, and lowers the stamp", "wait",
+			[]any{by{gitOps, ownStamp, first, 2}, to(second), by{kubectlApply, ownStamp, second, 7}, by{kubectlApply, ownStamp, first, 0}}},
+		{"kubectl drops a list in whose items a field is retired", "hosts",
+			[]any{to(last), by{kubectlApply, ownStamp, first, 1}, by{kubectlApply, ownStamp, second, 0}}},
+		{"a second applier sends the same atomic list in the old form, twice", "paths",
+			[]any{to(second), by{gitOps, noStamp, second, 1}, step{client: secondApplier, stamp: noStamp, force: true, twice: true, values: map[*setting]values{nil: {"": 1}}}}},
+		{"an update repeats an atomic list with a retired field while the rollback is due", "hosts",
+			[]any{to(last), by{gitOps, ownStamp, last, 5}, late(second), by{typedUpdater, handStamp, first, 5}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			known := catalogue[slices.IndexFunc(catalogue, func(s setting) bool { return s.name == c.setting })]

@@ -134,7 +134,12 @@ func plan(op *operator, s step, o *object, c conditions) write {
 	}
 	if s.client == scaler {
 		if scaled := op.scaled(); scaled != nil && o.exists {
-			w.stamped, w.values = unstamped, map[*setting]values{scaled: {"": max(1, s.values[scaled][""])}}
+			n := max(1, s.values[scaled][""])
+			if n == o.cells[slot{scaled, ""}].value {
+				// Where /scale changes nothing, the API server splits the owner's entry in two, and later drops one.
+				n++
+			}
+			w.stamped, w.values = unstamped, map[*setting]values{scaled: {"": n}}
 		} else {
 			w.client = mergePatcher
 		}

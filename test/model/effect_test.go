@@ -19,7 +19,7 @@ func (e *effect) run() {
 	}
 	sent, named := e.write.values[e.slot.setting]
 	n, keyNamed := sent[e.slot.key]
-	e.cell.enclosed = e.cell.enclosed || named && e.slot.key != "" && e.write.client.mode != applies
+	e.cell.enclosed = e.cell.enclosed || named && e.slot.nested() && e.write.client.mode != applies
 	switch mode := e.write.client.mode; {
 	case n != 0 && mode == applies:
 		e.conflicts(n)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // An object is the reference's idea of one: what its users have asked for, in no
@@ -25,6 +26,11 @@ type object struct {
 type slot struct {
 	*setting
 	key string
+}
+
+// nested reports whether the value lies, in some form, in a map or list that can have an owner of its own.
+func (s slot) nested() bool {
+	return s.key != "" || slices.ContainsFunc(s.forms, func(f form) bool { return strings.Contains(f.path, "/") })
 }
 
 // A cell is the smallest thing with owners. Its map is never changed in place.

@@ -85,6 +85,7 @@ func (r *resource) merge(req request, stored document) (document, error) {
 		body = patched(stored, body)
 	}
 	obj := decode(body)
+	coerceMetadata(obj)
 	r.Prune(obj)
 	r.Default(obj)
 	updated, err := fields.Update(live, meta(obj), req.manager)
@@ -92,6 +93,13 @@ func (r *resource) merge(req request, stored document) (document, error) {
 		return nil, err
 	}
 	return updated.(*unstructured.Unstructured).Object, nil
+}
+
+// coerceMetadata does what the server's Go type for metadata does as an object is read or stored.
+func coerceMetadata(obj document) {
+	if len(meta(obj).GetLabels()) == 0 {
+		meta(obj).SetLabels(nil)
+	}
 }
 
 // tracksScale reports whether a write to /scale gets an owner, which it does only if the field has one.

@@ -244,7 +244,7 @@ func (s *subject) restore(mark func(document) error) (err error) {
 	maps.DeleteFunc(next.manifests, func(c *client, _ write) bool { return c.mode == applies })
 	for at, c := range next.cells {
 		c.owners = map[*client]claim{creator: map[bool]claim{true: sure, false: open}[c.value != 0]}
-		c.enclosed = at.key != ""
+		c.enclosed = at.nested()
 		next.cells[at] = c
 	}
 	p := next.settle(s.now)

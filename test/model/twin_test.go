@@ -118,10 +118,7 @@ func (t *twin) send(r request) (document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(meta(obj).GetLabels()) == 0 {
-		// The server stores metadata as its Go type.
-		meta(obj).SetLabels(nil)
-	}
+	coerceMetadata(obj)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.objects[r.name] = obj; meta(obj).GetDeletionTimestamp() != nil && meta(obj).GetFinalizers() == nil {

@@ -96,6 +96,17 @@ func (moves Moves) Destinations() *Set {
 	return moves.union(func(to path) *Set { return to.holding(All) })
 }
 
+// Sources returns the values that have moved to a member of s.
+func (moves Moves) Sources(s *Set) *Set {
+	var sets []*Set
+	for _, m := range moves {
+		if s.find(m.to, true).isMember() {
+			sets = append(sets, m.from.holding(All))
+		}
+	}
+	return Union(sets...)
+}
+
 func (moves Moves) union(of func(to path) *Set) *Set {
 	sets := make([]*Set, len(moves))
 	for i, m := range moves {

@@ -67,6 +67,8 @@ type draft struct {
 	owners    fields.Managers
 	// formerOwners are the stored ones, in the terms of stamp.
 	formerOwners fields.Managers
+	// former is the stored object in those terms, while the owners have yet to be reconciled with it.
+	former map[string]any
 
 	acted    []*engine.Entry
 	moves    []Move

@@ -67,11 +67,12 @@ func (a *admission) transferRetired(sources *fields.Set, result translated) {
 
 // reconcileOwners gives each manager what the API server would have, had the
 // client sent the new form. It has compared two versions instead.
-func (a *admission) reconcileOwners(stored map[string]any) error {
-	s, r, scope := a.set, a.request(), a.scope()
-	if r.writer == nil {
+func (a *admission) reconcileOwners() error {
+	stored := a.former
+	if a.former = nil; stored == nil || a.request().writer == nil {
 		return nil
 	}
+	s, r, scope := a.set, a.request(), a.scope()
 	changed, removed := fields.Diff(s.Scope.Only(s.Defaulted(stored)), s.Scope.Only(s.Defaulted(a.object)), s.Root)
 	changed = fields.Union(changed, r.overwritten)
 	all := slices.Clone(a.owners)

@@ -53,8 +53,9 @@ func (a *admission) request() *request {
 
 func (a *admission) readRequest() *request {
 	s, w, managers := a.set, a.write, a.written
-	r, object := &request{owned: fields.All, writer: a.writer()}, s.Scope.Only(w.Object)
+	r, object := &request{owned: fields.All}, s.Scope.Only(w.Object)
 	r.changed, r.removed = fields.Diff(s.Scope.Only(w.Stored), object, s.Root)
+	r.writer = a.writer(r.changed)
 	if len(managers) > 0 && !slices.ContainsFunc(managers, s.converted) {
 		r.owned = fields.Owned(managers.Fields(nil), object, s.Root)
 	}
@@ -85,7 +86,7 @@ func (s *Set) converted(m fields.Manager) bool {
 
 // writer finds the one manager whose entry this request has set. The API server
 // updates managedFields before it calls a webhook.
-func (a *admission) writer() *fields.Manager {
+func (a *admission) writer(changed *fields.Set) *fields.Manager {
 	restamps := annotation(a.write.Object, VersionAnnotation) != annotation(a.write.Stored, VersionAnnotation)
 	var found fields.Managers
 	for _, m := range a.written {
@@ -96,6 +97,12 @@ func (a *admission) writer() *fields.Manager {
 		} else if m.Subresource == "" && (m.Time != before.Time || fields.Gone(m.Fields, before.Fields) != nil) {
 			found = append(found, m)
 		}
+	}
+	if len(found) == 0 {
+		// Times are whole seconds, so a repeated write may show only in who owns what it changes.
+		found = slices.DeleteFunc(slices.Clone(a.written), func(m fields.Manager) bool {
+			return m.Subresource != "" || changed.Members().Within(fields.Owned(m.Fields, a.write.Object, a.set.Root).Members()) == nil
+		})
 	}
 	if len(found) != 1 || a.set.converted(found[0]) {
 		return nil

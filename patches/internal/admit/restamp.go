@@ -68,8 +68,8 @@ func (a *admission) raise() error {
 	if err != nil {
 		whole = rest
 	}
-	a.owners, a.formerOwners = a.written, whole.formerOwners
-	return a.reconcileOwners(s.Defaulted(whole.object))
+	a.owners, a.formerOwners, a.former = a.written, whole.formerOwners, s.Defaulted(whole.object)
+	return nil
 }
 
 // sentWhole lets an apply stand for the whole object only if it has sent all of it.
@@ -131,7 +131,8 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 	if from.version.LessThan(to.version) {
 		a.warn("the manifest is stamped %s and the object %s; update the manifest with crlift migrate", from.version, to.version)
 	}
-	return a.reconcileOwners(stored)
+	a.former = stored
+	return nil
 }
 
 // claimedStamp completes an older stamp with the entries that the object had at that version.
@@ -190,9 +191,9 @@ func (a *admission) removedInOldForm(back fields.Moves) *fields.Set {
 		return a.gone(back.Transfer(a.formerOwners.Find(*r.writer).Fields), fields.Union(r.writer.Fields, back.Transfer(others)))
 	case clientApply:
 		gone, _ := a.dropped(s.progress(a.claimedStamp()))
-		return gone
+		return fields.Union(gone, back.Image(r.removed))
 	}
-	return r.removed
+	return back.Image(r.removed)
 }
 
 // checkUnmixed denies a patch of some items of an atomic list that also changes the stamp.

@@ -26,15 +26,22 @@ func (a *admission) renameRetired() error {
 	s, at := a.set, a.set.progress(a.stamp)
 	entries := s.entries(func(e *engine.Entry) bool { return e.EveryWrite && at.reached(e) })
 	if len(entries) == 0 {
-		return nil
+		return a.reconcileOwners()
 	}
 	if a.kind == keep {
 		a.removeRetired(at)
 	}
-	if slices.ContainsFunc(entries, a.actsOnRetired) {
+	found := slices.ContainsFunc(entries, a.actsOnRetired)
+	if found {
 		if err := a.renameSent(entries, at); err != nil {
 			return err
 		}
+	}
+	// What follows is not the writer's doing.
+	if err := a.reconcileOwners(); err != nil {
+		return err
+	}
+	if found {
 		for _, by := range []source{byEarlier, byWebhook} {
 			if _, err := a.renameAll(entries, at, by); err != nil {
 				return err
@@ -78,18 +85,15 @@ func (a *admission) renameSent(entries []*engine.Entry, at progress) error {
 	case !found:
 		a.draft = start
 		return nil
-	case a.kind == create || a.resumed:
-		return nil
 	case !updates:
-		// The rest of the write has been reconciled with the stored object.
-		a.formerOwners = start.owners
-		return a.reconcileOwners(start.object)
+		return nil
 	}
 	if r.method == serverApply {
 		gone := a.gone(a.stored.Find(*r.writer).Fields, a.owners.Fields(nil))
 		a.object = s.Defaulted(fields.Remove(a.object, s.Root, gone.Within(fields.Union(r.removed, a.reset()))))
 	}
-	return a.reconcileOwners(a.write.Stored)
+	a.former = a.write.Stored
+	return nil
 }
 
 // renameAll reports whether it found a retired field from that source.
@@ -235,5 +239,7 @@ func (a *admission) dropped(at progress) (gone, renamedFields *fields.Set) {
 	}
 	before, moves := renamed(a.request().previous)
 	after, _ := renamed(a.request().manifest)
-	return fields.Gone(before, fields.Union(after, moves.Parents())), moves.Destinations()
+	// A map that only the rename has made is not the manifest's to remove.
+	made := moves.Parents().Without(fields.Patched(a.request().previous))
+	return fields.Gone(before, fields.Union(after, made)), moves.Destinations()
 }

@@ -111,8 +111,36 @@ func (a *admission) rewind(t translation, before, keep map[string]any, exact boo
 	if past = doc.Root; !s.Scope.Equal(before, keep) {
 		doc = back(keep)
 	}
-	edited = fields.Overlay(fields.Remove(doc.Root, s.Root, removed), t.source, s.Root, t.sent)
+	rest := fields.Remove(doc.Root, s.Root, removed)
+	edited = fields.Overlay(fields.Remove(rest, s.Root, a.superseded(t, rest)), t.source, s.Root, t.sent)
 	return s.Defaulted(past), s.Defaulted(edited), removed
+}
+
+// superseded returns the retired fields of past that the edit sets under their new names.
+func (a *admission) superseded(t translation, past map[string]any) *fields.Set {
+	s := a.set
+	var found []*fields.Set
+	// A name that an earlier entry frees has its old meaning in the edit.
+	var freed []tree.Pointer
+	for _, e := range t.entries {
+		if e.EveryWrite && a.sendsOutput(t, e, freed) {
+			if r := s.NewRun(tree.CopyObject(past), t.from); r.Apply(e) == nil {
+				found = append(found, r.Doc.MovesFrom(past).Sources(t.sent))
+			}
+		}
+		for _, u := range e.Retired() {
+			freed = append(freed, u.Path)
+		}
+	}
+	return fields.Union(found...)
+}
+
+// sendsOutput reports whether the edit sets a field that the entry writes, other than the freed ones.
+func (a *admission) sendsOutput(t translation, e *engine.Entry, freed []tree.Pointer) bool {
+	return slices.ContainsFunc(e.Uses, func(u engine.Use) bool {
+		return u.Role.Writes() && !slices.ContainsFunc(freed, u.Path.Overlaps) &&
+			fields.At(t.source, a.set.Root, tree.Expand(t.source, u.Path)...).Within(t.sent) != nil
+	})
 }
 
 // spelling returns rules that lead back to the keys which the edit has, for the entries that find their keys in an object.
