@@ -17,7 +17,7 @@ func TestShrunkHistories(t *testing.T) {
 	to := func(v version) event { return event{set: v} }
 	late := func(v version) event { return event{set: v, accident: lateSweep} }
 	held := func(v version) event { return event{set: v, suspended: true} }
-	changes := map[string][]version{"retries": {candidate, candidate}, "hosts": {second, last}}
+	changes := map[string][]version{"retries": {candidate, candidate}, "hosts": {second, last}, "workers": {candidate, last}}
 	for _, c := range []struct {
 		name, setting string
 		// story holds events and writes. The second version makes the setting's changes, unless changes names others.
@@ -80,6 +80,16 @@ func TestShrunkHistories(t *testing.T) {
 			[]any{to(second), by{gitOps, noStamp, second, 1}, step{client: secondApplier, stamp: noStamp, force: true, twice: true, values: map[*setting]values{nil: {"": 1}}}}},
 		{"an update repeats an atomic list with a retired field while the rollback is due", "hosts",
 			[]any{to(last), by{gitOps, ownStamp, last, 5}, late(second), by{typedUpdater, handStamp, first, 5}}},
+		{"kubectl raises the stamp and drops a field that another webhook defaults", "tier",
+			[]any{by{kubectlApply, ownStamp, first, 7}, late(last), by{kubectlApply, ownStamp, last, 0}}},
+		{"kubectl drops a field by a name between that of its stamp and the stored one", "workers",
+			[]any{to(candidate), by{kubectlApply, noStamp, candidate, 1}, to(last), by{kubectlApply, ownStamp, first, 0}}},
+		{"an old manifest drops a field that was moved once, and edited by another", "budget",
+			[]any{by{gitOps, ownStamp, first, 3}, to(second), by{mergePatcher, noStamp, second, 1}, by{gitOps, ownStamp, first, 0}}},
+		{"the same after a rollback", "budget",
+			[]any{by{gitOps, ownStamp, first, 3}, to(second), by{mergePatcher, noStamp, second, 1}, to(first), by{gitOps, ownStamp, first, 0}}},
+		{"the same while the rollback is due", "budget",
+			[]any{by{gitOps, ownStamp, first, 3}, to(second), by{mergePatcher, noStamp, second, 1}, late(first), by{gitOps, ownStamp, first, 0}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			known := catalogue[slices.IndexFunc(catalogue, func(s setting) bool { return s.name == c.setting })]

@@ -103,6 +103,9 @@ func (e *effect) displaced() claim {
 func (e *effect) set(n int) {
 	me, v := e.write.client, e.write.forms[e.slot.setting]
 	if n != e.cell.value {
+		if me.byItem && keepsItems(e.slot.setting, e.write, e.before) {
+			v = max(v, e.cell.born)
+		}
 		gained := sure
 		if others, _ := e.others(); me == scaler && max(others, e.cell.owners[me]) < sure {
 			// The API server gives /scale the field only if it has an owner.

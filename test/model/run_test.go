@@ -118,10 +118,10 @@ func (s *subject) write(w write) (accepted bool, err error) {
 
 // repeat checks that a write changes nothing the second time. The owners may
 // differ if the first time also created or migrated the object, and one that is
-// being deleted can lose its undo record.
+// being deleted can lose its undo record. A client that edits by item then sends another request.
 func (s *subject) repeat(w write, wholly bool) error {
 	before, at := s.stored, s.object.at
-	if _, err := s.write(w); err != nil || s.op.injected() != nil || at != s.object.at {
+	if _, err := s.write(w); err != nil || s.op.injected() != nil || at != s.object.at || !wholly && w.client.byItem {
 		return err
 	}
 	a, b := any(timeless(before)), any(timeless(s.stored))

@@ -19,10 +19,21 @@ func (a *admission) gone(before, after *fields.Set) *fields.Set {
 	return fields.Gone(before, fields.Union(after, fields.Patched(a.set.Scope.Only(nil)))).Within(a.scope())
 }
 
-// transfer has the ownership of all managers follow a migration or a rollback.
+// transfer has the ownership of all managers follow a migration.
 func (a *admission) transfer(moves fields.Moves) {
 	follow := func(m fields.Manager) *fields.Set { return moves.Transfer(m.Fields) }
 	a.owners, a.formerOwners = a.owners.Map(follow), a.formerOwners.Map(follow)
+}
+
+// takenBack returns the owners of object in the older form that moves lead to. A one-time
+// move leaves its owner the old name, which lapses once another manager has set the new one.
+func (a *admission) takenBack(owners fields.Managers, object map[string]any, back fields.Moves) fields.Managers {
+	moved := back.Destinations()
+	owned := func(set *fields.Set) *fields.Set { return fields.Owned(set, object, a.set.Root).Members() }
+	return owners.Map(func(m fields.Manager) *fields.Set {
+		others := owned(owners.Fields(func(other fields.Manager) bool { return !other.Is(m) }))
+		return back.Transfer(m.Fields).Drop(back.Image(others.Without(owned(m.Fields))).Within(moved))
+	})
 }
 
 // dropStaleClaims takes the fields that a migration has just made from whoever owned

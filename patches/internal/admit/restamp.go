@@ -58,8 +58,7 @@ func (a *admission) raise() error {
 	}
 	removed := r.removed
 	if r.method == clientApply {
-		gone, renamed := a.dropped(s.progress(to))
-		removed = fields.Union(removed, gone.Within(renamed))
+		removed = fields.Union(removed, a.droppedRetired(s.progress(to)))
 	}
 	a.object = fields.Overlay(fields.Remove(rest.object, s.Root, removed), w.Object, s.Root, r.sent)
 	if changed, _ := fields.Diff(s.Scope.Only(w.Object), s.Scope.Only(a.object), s.Root); a.held() != nil && !s.Scope.Equal(s.Defaulted(a.object), s.Defaulted(w.Object)) {
@@ -95,8 +94,8 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 		return err
 	}
 	t := translation{entries: slices.Concat(outdated, passed), from: from.version.String(), source: a.write.Object, sent: r.sent}
-	t.removed = func(_ map[string]any, back fields.Moves) *fields.Set { return a.removedInOldForm(back) }
 	before := a.unsent(stored, r.sent)
+	t.removed = func(_ map[string]any, back fields.Moves) *fields.Set { return a.removedInOldForm(before, back) }
 	keep := before
 	if r.method != serverApply {
 		keep = fields.Remove(before, s.Root, r.removed)
@@ -182,16 +181,18 @@ func (a *admission) outdatedWithin(later []*engine.Entry, from stamp) ([]*engine
 	return s.entries(func(e *engine.Entry) bool { return slices.Contains(chains, e) }), nil
 }
 
-// removedInOldForm returns what the write would have removed before the upgrade.
-func (a *admission) removedInOldForm(back fields.Moves) *fields.Set {
+// removedInOldForm returns what the write would have removed before the upgrade, to which back leads from object.
+func (a *admission) removedInOldForm(object map[string]any, back fields.Moves) *fields.Set {
 	s, r := a.set, a.request()
 	switch r.method {
 	case serverApply:
-		others := a.formerOwners.Fields(func(m fields.Manager) bool { return !m.Is(*r.writer) })
-		return a.gone(back.Transfer(a.formerOwners.Find(*r.writer).Fields), fields.Union(r.writer.Fields, back.Transfer(others)))
+		owners := a.takenBack(a.formerOwners, object, back)
+		others := owners.Fields(func(m fields.Manager) bool { return !m.Is(*r.writer) })
+		return a.gone(owners.Find(*r.writer).Fields, fields.Union(r.writer.Fields, others))
 	case clientApply:
-		gone, _ := a.dropped(s.progress(a.claimedStamp()))
-		return fields.Union(gone, back.Image(r.removed))
+		// The last manifest may be in a later form than this one.
+		later := fields.Union(r.removed, a.droppedRetired(s.progress(a.stamp)))
+		return fields.Union(a.dropped(s.progress(a.claimedStamp())), back.Image(later))
 	}
 	return back.Image(r.removed)
 }

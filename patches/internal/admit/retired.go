@@ -154,7 +154,7 @@ func (a *admission) rename(alias alias, places []tree.Pointer, by source) error 
 		if !applies {
 			return nil
 		}
-		return a.removedInOldForm(back).Within(fields.At(past, s.Root, expand(past, alias.consumed())...))
+		return a.removedInOldForm(keep, back).Within(fields.At(past, s.Root, expand(past, alias.consumed())...))
 	}
 	if by != byWebhook {
 		t.sent = fields.Expand(whole, a.object, s.Root, r.method == serverApply && by == byClient, r.sent)
@@ -204,42 +204,4 @@ func (a *admission) lastVersionOf(e *engine.Entry) string {
 		}
 	}
 	return last.String()
-}
-
-// removeRetired removes the values of the retired fields that client-side apply
-// no longer sends. kubectl has asked for that under their old names.
-func (a *admission) removeRetired(at progress) {
-	s, w := a.set, a.write
-	if a.resumed || annotation(w.Object, lastAppliedAnnotation) == annotation(w.Stored, lastAppliedAnnotation) || a.request().method != clientApply {
-		return
-	}
-	if gone, renamed := a.dropped(at); gone.Within(renamed) != nil {
-		gone = gone.Within(renamed)
-		a.object = s.Defaulted(fields.Remove(a.object, s.Root, gone))
-		a.owners = a.owners.Map(func(m fields.Manager) *fields.Set { return m.Fields.Drop(gone) })
-	}
-}
-
-// dropped returns what client-side apply no longer sends, under the names that
-// it has at a stamp, and the fields of the last manifest that had another name.
-func (a *admission) dropped(at progress) (gone, renamedFields *fields.Set) {
-	s := a.set
-	entries := s.entries(func(e *engine.Entry) bool { return e.EveryWrite && at.reached(e) })
-	renamed := func(manifest map[string]any) (*fields.Set, fields.Moves) {
-		r := s.NewRun(tree.CopyObject(manifest), at.version.String())
-		for _, e := range entries {
-			if s.hasRetired(r.Doc.Root, e, at.version, nil) {
-				for _, next := range s.aliasOf(r.Doc.Root, e, at).chain {
-					// Only the paths matter, and a manifest may lack what an entry needs.
-					_ = r.Apply(next)
-				}
-			}
-		}
-		return fields.Patched(s.Scope.Only(r.Doc.Root)), r.Doc.MovesFrom(manifest)
-	}
-	before, moves := renamed(a.request().previous)
-	after, _ := renamed(a.request().manifest)
-	// A map that only the rename has made is not the manifest's to remove.
-	made := moves.Parents().Without(fields.Patched(a.request().previous))
-	return fields.Gone(before, fields.Union(after, made)), moves.Destinations()
 }

@@ -90,7 +90,7 @@ func (a *admission) lowerRestored(stuck *fields.Set, ahead func(error) error) er
 		}
 		return m.Fields
 	})
-	open := stuck.Without(fields.Union(r.sent, a.removedInOldForm(nil)))
+	open := stuck.Without(fields.Union(r.sent, a.removedInOldForm(restored, nil)))
 	if open != nil {
 		return ahead(errEdited(open))
 	}
@@ -154,7 +154,7 @@ func (a *admission) undoSteps(overwritten bool) (stuck *fields.Set, err error) {
 		a.warn("the CRD was rolled back first and has pruned %s, so it has its value from before the upgrade", p)
 	}
 	moves := u.Doc.MovesFrom(before)
-	a.transfer(moves)
+	a.owners, a.formerOwners = a.takenBack(a.owners, before, moves), a.takenBack(a.formerOwners, before, moves)
 	a.moveLastApplied(before, u.Doc.Root, moves)
 	a.noteMoves(u.Doc, nil)
 	// A record can come with a restored backup, so it has no say outside the scope.
