@@ -90,6 +90,9 @@ func TestShrunkHistories(t *testing.T) {
 			[]any{by{gitOps, ownStamp, first, 3}, to(second), by{mergePatcher, noStamp, second, 1}, to(first), by{gitOps, ownStamp, first, 0}}},
 		{"the same while the rollback is due", "budget",
 			[]any{by{gitOps, ownStamp, first, 3}, to(second), by{mergePatcher, noStamp, second, 1}, late(first), by{gitOps, ownStamp, first, 0}}},
+		{"kubectl drops a field that has moved once, there and back", "budget",
+			[]any{to(second), by{kubectlApply, ownStamp, second, 3}, by{gitOps, ownStamp, first, 3}, by{gitOps, ownStamp, first, 0},
+				to(first), to(second), by{kubectlApply, ownStamp, second, 0}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			known := catalogue[slices.IndexFunc(catalogue, func(s setting) bool { return s.name == c.setting })]

@@ -174,7 +174,8 @@ func (a *admission) moveLastApplied(object, restored map[string]any, moves field
 	s, manifest := a.set, lastApplied(object)
 	applied := fields.Patched(s.Scope.Only(manifest))
 	moved := moves.Image(applied)
-	gone := fields.Gone(applied, moved)
+	// After the next upgrade, nothing would lead from the old name of a one-time move to the new one, so it keeps both.
+	gone := fields.Gone(applied, fields.Union(moved, moves.Transfer(applied)))
 	if fields.Gone(applied.Members(), moved) == nil || annotation(object, lastAppliedAnnotation) != annotation(a.write.Stored, lastAppliedAnnotation) {
 		return
 	}
