@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,20 +24,12 @@ func RollingBackFrom(rel *v1alpha1.Release) string {
 	return rel.Status.RollingBackFrom
 }
 
-// RestoringSpec returns the spec with which the PatchSet live takes its objects back
-// to old at once. Without an old set, they go back to the version that they came from.
-func RestoringSpec(live, old *unstructured.Unstructured) map[string]any {
-	var spec map[string]any
-	if old != nil {
-		spec, _, _ = unstructured.NestedMap(old.Object, "spec")
-	} else {
-		spec, _, _ = unstructured.NestedMap(live.Object, "spec")
-		from, _, _ := unstructured.NestedStringSlice(live.Object, "status", "inEffect", "from")
-		for _, version := range from {
-			if lowest, _ := spec["version"].(string); versions.Lower(version, lowest) {
-				spec["version"] = version
-			}
-		}
+// RestoringSpec returns the spec with which a PatchSet takes its objects back to a version at once.
+// old is that version's set and live the cluster's. Either may be nil.
+func RestoringSpec(live, old *unstructured.Unstructured, version string) map[string]any {
+	spec := map[string]any{"unstamped": map[string]any{"version": version}}
+	if source := cmp.Or(old, live); source != nil {
+		spec, _, _ = unstructured.NestedMap(source.Object, "spec")
 	}
 	restoring := map[string]any{"onDowngrade": "Restore"}
 	for field, value := range spec {
@@ -46,6 +39,7 @@ func RestoringSpec(live, old *unstructured.Unstructured) map[string]any {
 			restoring[field] = value
 		}
 	}
+	restoring["version"] = version
 	return restoring
 }
 
@@ -61,11 +55,20 @@ func Restoring(set *unstructured.Unstructured) bool {
 	return AllowsRestore(set) && !gated
 }
 
-// Predates reports whether obj was there before the version that is being taken back
-// began, which is when the Release ceased to be Ready.
+// Stuck reports whether a PatchSet has swept all objects but those that need a person.
+func Stuck(set *unstructured.Unstructured) bool {
+	migrated := conditionOf(set, v1alpha1.ConditionMigrated)
+	return migrated.generation == set.GetGeneration() && (migrated.reason == v1alpha1.ReasonObjectsFailed || migrated.reason == v1alpha1.ReasonObjectsPaused)
+}
+
+// Predates reports whether obj was there before the version that is being taken back began.
 func Predates(obj metav1.Object, rel *v1alpha1.Release, progress v1alpha1.Progress) bool {
-	ready := meta.FindStatusCondition(rel.Status.Conditions, v1alpha1.ConditionReady)
-	return progress.RollingBackFrom != "" && ready != nil && obj.GetCreationTimestamp().Time.Before(ready.LastTransitionTime.Time)
+	began := progress.UpgradeStartedAt
+	// An earlier crlift recorded no time, but the Release then ceased to be Ready.
+	if ready := meta.FindStatusCondition(rel.Status.Conditions, v1alpha1.ConditionReady); began == nil && ready != nil {
+		began = &ready.LastTransitionTime
+	}
+	return progress.RollingBackFrom != "" && new(obj.GetCreationTimestamp()).Before(began)
 }
 
 // Abandoned returns the Helm releases that the version which is being taken back has changed.

@@ -43,6 +43,10 @@ func Resume(rel *v1alpha1.Release, phases []Phase) v1alpha1.Progress {
 	if !old.Running {
 		next.Blockers = nil
 	}
+	// Between two versions, a CRD is anyone's to change.
+	if old.Version == old.TargetVersion && old.RollingBackFrom == "" && next.TargetVersion != old.TargetVersion {
+		next.CRDs = nil
+	}
 
 	type key struct{ phase, step, digest string }
 	before := map[key]v1alpha1.StepStatus{}
@@ -93,6 +97,15 @@ func Suspend(rel *v1alpha1.Release) v1alpha1.Progress {
 	return next
 }
 
+// Succeed makes progress that of a Release whose target version is in place.
+func Succeed(progress *v1alpha1.Progress) {
+	progress.Version, progress.Running, progress.RollingBackFrom = progress.TargetVersion, false, ""
+	progress.PreviousRevisions, progress.PreviousPatchSets, progress.Blockers, progress.UpgradeStartedAt = nil, nil, nil, nil
+	for i := range progress.CRDs {
+		progress.CRDs[i].Defaults = nil
+	}
+}
+
 // migrateReason fills in the reason of a step that was stored before steps had one.
 func migrateReason(step v1alpha1.StepStatus) v1alpha1.StepStatus {
 	if step.Reason == "" && step.State == v1alpha1.StateSucceeded && strings.HasPrefix(step.Message, "left alone: ") {
@@ -132,7 +145,10 @@ func Claim(progress *v1alpha1.Progress, step Step, status *v1alpha1.StepStatus, 
 	before, leftovers := *list, progress.Leftovers
 	*list = Sorted(refs)
 	TrimLeftovers(progress)
-	if encoded, _ := json.Marshal(progress); len(encoded) > maxProgress {
+	// The records of CRDs come out of the room that is left, so that the preflight need not predict them.
+	counted := *progress
+	counted.CRDs, counted.PreviousPatchSets = nil, nil
+	if encoded, _ := json.Marshal(counted); len(encoded) > maxProgress {
 		*list, progress.Leftovers = before, leftovers
 		return fmt.Errorf("the list of the Release's objects would exceed the limit of %d KiB; split the Release", maxProgress>>10)
 	}

@@ -39,8 +39,7 @@ type Rendered struct {
 func APIVersions(crd *unstructured.Unstructured) (all []string) {
 	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	versions, _ := tree.At(crd.Object, tree.Pointer{"spec", "versions"}).([]any)
-	for _, version := range versions {
+	for _, version := range versionsOf(crd) {
 		if name, _ := tree.Field(version, "name").(string); tree.Field(version, "served") == true {
 			all = append(all, group+"/"+name, group+"/"+name+"/"+kind)
 		}

@@ -184,14 +184,14 @@ func TestAMigrationThatNeverComesNamesTheObjects(t *testing.T) {
 	w.apply(sized, gadget("v1", "one", "{size: 3}"))
 	w.applySoon(gadgetPatches("1.0.0", ""))
 	w.write("crds", replicated)
-	const spec = "phases: [{name: crds, steps: [{name: crds, manifests: {path: crds}, timeout: 2s}]}]"
+	const spec = "phases: [{name: crds, steps: [{name: crds, manifests: {path: crds}, timeout: 5s}]}]"
 	// Under load, the step itself may need another attempt.
 	testenv.Eventually(t, func() error {
 		run := w.upgrade("2.0.0", spec)
 		if run.exitCode(); !strings.Contains(run.stderr.String(), "it is still at version 1.0.0") {
 			return errors.New(run.stderr.String())
 		}
-		run.fails("timed out after 2s", "$NS/one (erases /spec/size)")
+		run.fails("timed out after 5s", "$NS/one (erases /spec/size)")
 		return nil
 	})
 }

@@ -61,7 +61,7 @@ workloads: [{name: Operator, kind: Deployment, objectName: operator}]`)
 
 	run = ship("2.0.0", "v2/final")
 	w.await("waiting for Deployment $NS/operator")
-	w.want(theRelease, "status.bridges", "[{name: widgets.example.com, patchSetVersion: 1.0.0}]")
+	w.want(theRelease, "status.bridges", "[{name: widgets.example.com, patchSetVersion: 1.0.0, version: 2.0.0}]")
 	// Under the bridge, the old operator and its users carry on.
 	create(widgets - 1)
 	w.wantSoon(widget(widgets-1), "status", fmt.Sprintf("{version: 1.0.0, replicas: %d}", widgets-1))

@@ -30,7 +30,6 @@ func TestTheFinalCRDWaitsForTheOperatorToRewriteAStatus(t *testing.T) {
 	withStatus := func(fields string) string {
 		return strings.Replace(sized, "x-kubernetes-preserve-unknown-fields: true", "properties: {"+fields+"}", 1)
 	}
-	const one = "$NS.example.com/v1 Gadget one"
 	w.apply(withStatus("phase: {type: string}"))
 	w.applySoon(gadget("v1", "one", "{size: 3}"))
 	w.setStatus(one, "{phase: up}")

@@ -56,6 +56,9 @@ func TestAStepWaitsForSomeonesHelm(t *testing.T) {
 	must(t, store.Update(revision))
 	run := w.upgrade("1.0.0", chartPhase("$HTTP", "1.0.0", ""))
 	w.await("waiting for helm to finish with $NS/app: revision 1 is pending-install")
+	revision.Info.Status, revision.Info.Deleted = common.StatusUninstalling, time.Now()
+	must(t, store.Update(revision))
+	w.await("revision 1 is uninstalling")
 	revision.Info.Status = common.StatusDeployed
 	must(t, store.Update(revision))
 	run.succeeds()
@@ -71,6 +74,7 @@ func TestANullValueAlwaysRemovesTheKey(t *testing.T) {
 		w.upgrade(version, chartPhase("$HTTP", "1.0.0", "values: {tag: null}")).succeeds()
 		w.want("v1 ConfigMap settings", "data", "{other: default}")
 	}
+	w.awaitEvent("DefaultRemoved", "the chart's default for tag;")
 }
 
 func TestAChartDropsOnlyWhatIsStillItsOwn(t *testing.T) {

@@ -34,13 +34,19 @@ func TestAFirstReleaseTakesOverWhatIsThere(t *testing.T) {
 	w.kubectl(podTemplate("client", before), "apply")
 	w.kubectl(podTemplate("server", before), "apply", "--server-side")
 	w.kubectl(podTemplate("charted", before), "apply")
+	w.kubectl(podTemplate("patched", before), "apply")
+	w.helmInstall("three", w.publish("three", "0.9.0", files{"templates/all.yaml": configMap("three", "")}), nil, false)
+	w.publish("three", "1.0.0", files{"templates/all.yaml": podTemplate("patched", after)})
 	w.helmInstall("old", w.publish("old", "1.0.0", files{"templates/all.yaml": podTemplate("helm", before)}), nil, false)
 	w.kubectl(configMap("settings", "mine: kept"), "create")
 
 	w.write("all", podTemplate("client", after), podTemplate("server", after), podTemplate("helm", after), configMap("settings", "new: added"))
 	w.publish("app", "1.0.0", files{"templates/all.yaml": podTemplate("charted", after)})
-	w.upgrade("1.0.0", "preflight: Fail\n"+phasesOf("all")+chartPhases("1.0.0", "app")).succeeds()
-	for _, name := range []string{"client", "server", "helm", "charted"} {
+	w.upgrade("1.0.0", "preflight: Fail\n"+phasesOf("all")+chartPhases("1.0.0", "app", "three")).succeeds()
+	for _, name := range []string{"client", "charted"} {
+		w.awaitEvent("FieldsRemoved", "PodTemplate $NS/"+name+": the takeover removed /template/spec/containers/0/livenessProbe/tcpSocket, /template/spec/containers/1")
+	}
+	for _, name := range []string{"client", "server", "helm", "charted", "patched"} {
 		if got := toYAML(w.get("v1 PodTemplate " + name).Object["template"]); strings.Contains(got, "sidecar") || strings.Contains(got, "tcpSocket") {
 			t.Errorf("%s keeps what the new manifest lacks:\n%s", name, got)
 		}

@@ -521,6 +521,10 @@ spec:
                       description: PatchSetVersion is the version of the CRD's PatchSet
                         when the bridge went in.
                       type: string
+                    version:
+                      description: Version is that of the Release when the bridge
+                        was last written.
+                      type: string
                   required:
                   - name
                   type: object
@@ -585,6 +589,35 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              crds:
+                description: CRDs are those that steps have written, as they left
+                  them.
+                items:
+                  description: WrittenCRD lets the controller notice that someone
+                    else has replaced a CRD.
+                  properties:
+                    atRisk:
+                      description: AtRisk names the objects that were written under
+                        someone else's CRD, until a failure has reported them.
+                      type: string
+                    defaults:
+                      description: Defaults are digests of the defaults that only
+                        the version which is being taken back has.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    fields:
+                      description: Fields is the digest of its versions and their
+                        fields. It is absent while a step writes the CRD.
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               generations:
                 description: Generations holds the generation of each workload that
                   its conditions describe.
@@ -807,8 +840,9 @@ spec:
                           name:
                             type: string
                           reason:
-                            description: Reason is AlreadyInstalled for a step of
-                              the self phase that succeeded without a change.
+                            description: |-
+                              Reason is AlreadyInstalled for a step of the self phase that succeeded without a change,
+                              and Overridden for a step whose object someone else keeps changing.
                             type: string
                           startedAt:
                             description: StartedAt is when the step's timeout began
@@ -833,6 +867,31 @@ spec:
                   required:
                   - name
                   - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              previousPatchSets:
+                description: |-
+                  PreviousPatchSets are the PatchSets that steps have written since Version succeeded,
+                  and those of the CRDs that they have written, as they were before.
+                items:
+                  description: PreviousPatchSet is what going back needs to know of
+                    a PatchSet, which may be deleted by then.
+                  properties:
+                    applied:
+                      description: Applied is the version of the first set that a
+                        step has written since.
+                      type: string
+                    name:
+                      type: string
+                    targetAPIVersion:
+                      description: TargetAPIVersion is that set's.
+                      type: string
+                    version:
+                      description: Version is absent if there was no set.
+                      type: string
+                  required:
+                  - name
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
@@ -867,6 +926,12 @@ spec:
                 type: boolean
               targetVersion:
                 description: TargetVersion is the version that the phases describe.
+                type: string
+              upgradeStartedAt:
+                description: |-
+                  UpgradeStartedAt is when the first attempt at a later version than Version began.
+                  Going back deletes nothing that is older.
+                format: date-time
                 type: string
               version:
                 description: Version is the last version that succeeded.

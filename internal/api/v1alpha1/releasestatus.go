@@ -11,8 +11,11 @@ const (
 	ReasonInvalidSpec       = "InvalidSpec"
 )
 
-// ReasonAlreadyInstalled is the reason of a step whose chart was at its version, or a newer one.
-const ReasonAlreadyInstalled = "AlreadyInstalled"
+// Reasons of a step that has succeeded.
+const (
+	ReasonAlreadyInstalled = "AlreadyInstalled" // its chart was at its version, or a newer one
+	ReasonOverridden       = "Overridden"       // someone else insists on another value for a field that it sets
+)
 
 // State is how far a phase or a step has come.
 //
@@ -60,6 +63,12 @@ type Progress struct {
 	// +optional
 	TargetVersion string `json:"targetVersion,omitempty"`
 
+	// UpgradeStartedAt is when the first attempt at a later version than Version began.
+	// Going back deletes nothing that is older.
+	//
+	// +optional
+	UpgradeStartedAt *metav1.Time `json:"upgradeStartedAt,omitempty"`
+
 	// RollingBackFrom is the version that was given up, until Version is in place again.
 	//
 	// +optional
@@ -104,6 +113,62 @@ type Progress struct {
 	// +listType=atomic
 	// +optional
 	PreviousRevisions []HelmRevision `json:"previousRevisions,omitempty"`
+
+	// PreviousPatchSets are the PatchSets that steps have written since Version succeeded,
+	// and those of the CRDs that they have written, as they were before.
+	//
+	// +listType=atomic
+	// +optional
+	PreviousPatchSets []PreviousPatchSet `json:"previousPatchSets,omitempty"`
+
+	// CRDs are those that steps have written, as they left them.
+	//
+	// +listType=atomic
+	// +optional
+	CRDs []WrittenCRD `json:"crds,omitempty"`
+}
+
+// PreviousPatchSet is what going back needs to know of a PatchSet, which may be deleted by then.
+//
+// +kubebuilder:object:generate=false
+type PreviousPatchSet struct {
+	Name string `json:"name"`
+
+	// Version is absent if there was no set.
+	//
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Applied is the version of the first set that a step has written since.
+	//
+	// +optional
+	Applied string `json:"applied,omitempty"`
+
+	// TargetAPIVersion is that set's.
+	//
+	// +optional
+	TargetAPIVersion string `json:"targetAPIVersion,omitempty"`
+}
+
+// WrittenCRD lets the controller notice that someone else has replaced a CRD.
+type WrittenCRD struct {
+	Name string `json:"name"`
+
+	// Fields is the digest of its versions and their fields. It is absent while a step writes the CRD.
+	//
+	// +optional
+	Fields string `json:"fields,omitempty"`
+
+	// AtRisk names the objects that were written under someone else's CRD, until a failure has reported them.
+	//
+	// +optional
+	AtRisk string `json:"atRisk,omitempty"`
+
+	// Defaults are digests of the defaults that only the version which is being taken back has.
+	//
+	// +listType=atomic
+	// +optional
+	Defaults []string `json:"defaults,omitempty"`
 }
 
 // HelmRevision names a revision of a Helm release.
@@ -141,7 +206,8 @@ type StepStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Reason is AlreadyInstalled for a step of the self phase that succeeded without a change.
+	// Reason is AlreadyInstalled for a step of the self phase that succeeded without a change,
+	// and Overridden for a step whose object someone else keeps changing.
 	//
 	// +optional
 	Reason string `json:"reason,omitempty"`
@@ -193,4 +259,9 @@ type Bridge struct {
 	//
 	// +optional
 	PatchSetVersion string `json:"patchSetVersion,omitempty"`
+
+	// Version is that of the Release when the bridge was last written.
+	//
+	// +optional
+	Version string `json:"version,omitempty"`
 }

@@ -100,4 +100,9 @@ func (l *lines) showStatus(rel *v1alpha1.Release, ready *metav1.Condition) {
 		(ready.Reason != v1alpha1.ReasonInProgress || len(rel.Status.Bridges)+len(rel.Status.Leftovers) > 0) {
 		l.show("", ready.Message)
 	}
+	// Nor do the phases tell what going back does before the first.
+	if ready.Reason == v1alpha1.ReasonInProgress && rel.Status.RollingBackFrom != "" &&
+		!slices.ContainsFunc(phases, func(p v1alpha1.PhaseStatus) bool { return p.State == v1alpha1.StateInProgress }) {
+		l.show("", ready.Message)
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/release"
 )
 
@@ -34,8 +35,11 @@ type Applier struct {
 	Manager string
 	// Shared leaves earlier installers their fields, since another step has the object too.
 	Shared bool
+	// TakingOver, if set, sees an object before Prepare takes its fields from their earlier owners.
+	TakingOver func(live *unstructured.Unstructured)
 
-	// ClientSide has DryRun and Predict follow Helm 3, which patches an object from its Previous manifest, if any.
+	// ClientSide is for Helm 3, which patches an object from its Previous manifest, if any. That would
+	// remove no field of an earlier installer, so an object that changes hands is first applied by Prepare.
 	ClientSide bool
 	Previous   *unstructured.Unstructured
 }
@@ -81,10 +85,16 @@ func (a Applier) Prepare(ctx context.Context, obj *unstructured.Unstructured) er
 		}
 	}
 	patch, err := a.takeOver(obj, live)
-	if patch == nil {
+	if patch != nil {
+		if a.TakingOver != nil {
+			a.TakingOver(live.DeepCopy())
+		}
+		err = a.patch(ctx, live, types.JSONPatchType, patch)
+	}
+	if err != nil || !a.ClientSide || !a.changesHands(obj, live) {
 		return err
 	}
-	return a.patch(ctx, live, types.JSONPatchType, patch)
+	return a.send(ctx, WithoutServerFields(obj))
 }
 
 // DryRun returns the cluster's object, if there is one, and what Apply would make of it.
@@ -98,7 +108,7 @@ func (a Applier) DryRun(ctx context.Context, manifest *unstructured.Unstructured
 		return nil, obj, a.Client.Create(ctx, obj, client.DryRunAll)
 	case live == nil:
 		return nil, obj, a.send(ctx, obj, client.DryRunAll)
-	case !a.ClientSide:
+	case !a.ClientSide || a.changesHands(obj, live):
 		keepInjected(obj, live)
 		prepared := switchStrategy(obj, live) != nil || len(a.predecessors(obj, live)) > 0
 		// What Prepare clears away may be all that is invalid.
@@ -128,16 +138,21 @@ func (a Applier) Changes(ctx context.Context, manifest *unstructured.Unstructure
 	return !equality.Semantic.DeepEqual(essence(live), essence(result)), nil
 }
 
-// Matches reports whether live plainly has all that a manifest sets. Where it does
-// not, only Changes can tell: the server rewrites values, such as 1000m to 1.
-func Matches(manifest, live *unstructured.Unstructured) bool {
+// Drifted reports whether live lacks something that a manifest sets. Its marks and the replicas of an
+// autoscaler do not count. Only a dry run can tell for sure: the server rewrites values, such as 1000m to 1.
+func (a Applier) Drifted(ctx context.Context, manifest, live *unstructured.Unstructured) (bool, error) {
 	obj := WithoutServerFields(manifest)
 	keepInjected(obj, live)
 	delete(obj.Object, "status")
-	if scaled(live) {
-		unstructured.RemoveNestedField(obj.Object, "spec", "replicas")
+	if replicas, set, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "replicas"); set && scaled(live) {
+		_ = unstructured.SetNestedField(obj.Object, replicas, "spec", "replicas")
 	}
-	return equality.Semantic.DeepDerivative(obj.Object, live.Object)
+	// A schema with more in it is another schema.
+	if release.Contains(live.Object, obj.Object) && (!release.IsCRD(obj) || tree.Equal(mapAt(obj.Object, "spec")["versions"], mapAt(live.Object, "spec")["versions"])) {
+		return false, nil
+	}
+	CopyOwner(obj, live)
+	return a.Changes(ctx, obj)
 }
 
 // ChangesImmutableField reports whether a manifest is invalid as an update, but valid as a new object.

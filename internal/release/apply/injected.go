@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/crlift/crlift/internal/release"
 )
 
 // keepInjected replaces each placeholder in obj by what a controller has put in its
@@ -72,7 +74,7 @@ func mapAt(content map[string]any, path ...string) map[string]any {
 // Injected reports whether someone other than an installer owns a field.
 func Injected(live *unstructured.Unstructured, field ...string) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return !byInstaller(live, entry) && mapAt(fieldsOf(entry), field...) != nil
+		return !byInstaller(live, entry) && mapAt(release.FieldsOf(entry), field...) != nil
 	})
 }
 

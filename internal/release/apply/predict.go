@@ -27,7 +27,7 @@ func (a Applier) Predict(live, manifest *unstructured.Unstructured) (*unstructur
 	if switchStrategy(obj, live) != nil {
 		unstructured.RemoveNestedField(prepared.Object, "spec", strategyField(obj), "rollingUpdate")
 	}
-	if a.ClientSide {
+	if a.ClientSide && !a.changesHands(obj, live) {
 		return threeWay(cmp.Or(a.Previous, obj), obj, prepared)
 	}
 	o, taken := owners{fieldpath.NewSet(), fieldpath.NewSet()}, a.predecessors(obj, live)

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -52,11 +51,15 @@ func isCore(obj *unstructured.Unstructured, kind string) bool {
 // removes those that obj lacks: every installer's if the object changes hands, and
 // else those of our own patches.
 func (a Applier) predecessors(obj, live *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	changesHands := !a.Shared && (MarkOf(obj) != MarkOf(live) || HelmReleaseOf(obj) != HelmReleaseOf(live))
+	changesHands := a.changesHands(obj, live)
 	return slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		ownPatch := entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Manager == ManifestManager
 		return a.applied(entry) || !byInstaller(live, entry) || !changesHands && !ownPatch
 	})
+}
+
+func (a Applier) changesHands(obj, live *unstructured.Unstructured) bool {
+	return !a.Shared && (MarkOf(obj) != MarkOf(live) || HelmReleaseOf(obj) != HelmReleaseOf(live))
 }
 
 func (a Applier) applied(entry metav1.ManagedFieldsEntry) bool {
@@ -75,13 +78,6 @@ func (a Applier) takeOver(obj, live *unstructured.Unstructured) ([]any, error) {
 	}
 	// Unlike a failed test, another resourceVersion is a conflict, which callers retry.
 	return []any{replace[0], map[string]any{"op": "replace", "path": "/metadata/resourceVersion", "value": live.GetResourceVersion()}}, nil
-}
-
-// fieldsOf returns an entry's tree of fields, which the server has checked.
-func fieldsOf(entry metav1.ManagedFieldsEntry) (fields map[string]any) {
-	data, _ := json.Marshal(entry.FieldsV1)
-	_ = json.Unmarshal(data, &fields)
-	return fields
 }
 
 // switchStrategy returns the merge patch with which a workload leaves RollingUpdate, or nil.

@@ -9,6 +9,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/kube"
+	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 )
 
@@ -23,11 +24,13 @@ func (r *Release) LastByStep() bool { return r.Installed() && byStep(r.last()) }
 // Busy names the operation that someone's helm command has begun and not ended,
 // or returns "". One that began longer than patience ago counts as abandoned.
 func (r *Release) Busy(patience time.Duration) string {
-	if !r.Installed() || r.LastByStep() {
+	if !r.Installed() {
 		return ""
 	}
 	last := r.last()
-	if !last.Info.Status.IsPending() || time.Since(last.Info.LastDeployed) > patience {
+	upgrading := last.Info.Status.IsPending() && !byStep(last) && time.Since(last.Info.LastDeployed) <= patience
+	// An uninstall makes no revision of its own.
+	if uninstalling := last.Info.Status == common.StatusUninstalling && time.Since(last.Info.Deleted) <= patience; !upgrading && !uninstalling {
 		return ""
 	}
 	return fmt.Sprintf("revision %d is %s", last.Version, last.Info.Status)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/release/apply"
 )
@@ -32,16 +34,50 @@ func (r *Release) given() (map[string]any, error) {
 // stays: Helm's own merge would drop it wherever the revision before had a value.
 func (r *Release) values() (map[string]any, error) {
 	values, err := r.given()
+	if err != nil || r.reused() == nil {
+		return values, err
+	}
+	return commonutil.MergeTables(values, runtime.DeepCopyJSON(r.reused())), nil
+}
+
+// reused returns the values that count as set.
+func (r *Release) reused() map[string]any {
 	current := cmp.Or(r.deployed(), r.failedUserRevision())
 	if r.back {
 		current = r.previous
 	} else if current == nil && r.upgradable() {
 		current = r.last()
 	}
-	if err != nil || current == nil {
-		return values, err
+	if current == nil {
+		return nil
 	}
-	return commonutil.MergeTables(values, runtime.DeepCopyJSON(current.Config)), nil
+	return current.Config
+}
+
+// NulledDefaults names the values that were set and are now null, and for which the chart has
+// a default. `helm upgrade --reset-then-reuse-values` would bring that default back, this once.
+func (r *Release) NulledDefaults(archive Archive) (names []string, err error) {
+	chart, err := archive.load()
+	if err != nil {
+		return nil, err
+	}
+	given, err := r.given()
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := commonutil.CoalesceValues(chart, nil)
+	var walk func(at tree.Pointer, value any)
+	walk = func(at tree.Pointer, value any) {
+		set, _ := tree.Get(r.reused(), at)
+		if fallback, _ := tree.Get(defaults.AsMap(), at); value == nil && set != nil && fallback != nil {
+			names = append(names, strings.Join(at, "."))
+		}
+		for _, key := range tree.Keys(value) {
+			walk(at.Join(key), tree.Field(value, key))
+		}
+	}
+	walk(nil, given)
+	return names, err
 }
 
 // Definitions returns the objects under crds/ of a chart and its enabled dependencies.

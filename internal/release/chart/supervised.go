@@ -27,7 +27,7 @@ type Supervisor struct {
 	Adopt func(ctx context.Context, added []*unstructured.Unstructured) error
 	// Admit sees the objects before Helm writes them, and may change them. The
 	// revision still records them as they were rendered.
-	Admit func(ctx context.Context, objects []*unstructured.Unstructured) error
+	Admit func(ctx context.Context, objects []*unstructured.Unstructured, clientSide bool) error
 	// Protect reports whether to keep an object that the chart no longer has.
 	Protect func(ctx context.Context, obj *unstructured.Unstructured) (bool, error)
 
@@ -118,7 +118,7 @@ func (s *supervised) Create(resources kube.ResourceList, options ...kube.ClientC
 }
 
 func (s *supervised) admit(resources kube.ResourceList) error {
-	return s.by.Admit(s.ctx, objectsOf(resources))
+	return s.by.Admit(s.ctx, objectsOf(resources), !s.serverSide)
 }
 
 func (s *supervised) GetWaiter(kube.WaitStrategy) (kube.Waiter, error) { return s, nil }

@@ -121,7 +121,15 @@ func (s step) apply(ctx context.Context, obj *unstructured.Unstructured) error {
 }
 
 func (s step) applier(obj *unstructured.Unstructured) apply.Applier {
-	return apply.For(s.of.cluster, s.Step, s.of.progress, release.RefOf(obj))
+	applier := apply.For(s.of.cluster, s.Step, s.of.progress, release.RefOf(obj))
+	applier.TakingOver = func(live *unstructured.Unstructured) {
+		ours := apply.MarkOf(live) == s.of.mark() || s.Chart != nil && apply.HelmReleaseOf(live) == s.HelmKey()
+		// A bridge guards the fields of a CRD.
+		if s.taken != nil && !ours && !release.IsCRD(live) {
+			s.taken[release.RefOf(live)] = live
+		}
+	}
+	return applier
 }
 
 // send applies obj once, and gives it the resourceVersion from which to watch it.

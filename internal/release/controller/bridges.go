@@ -26,11 +26,14 @@ func (s step) definitions(ctx context.Context) ([]*unstructured.Unstructured, er
 // admit readies objects for being written: it turns each CRD that needs a bridge
 // into that bridge, and records what another replica needs to resume.
 func (s step) admit(ctx context.Context, objects []*unstructured.Unstructured) error {
-	for _, crd := range objects {
-		if !release.IsCRD(crd) {
+	for _, obj := range objects {
+		if err := s.rememberSet(ctx, obj); err != nil {
+			return err
+		}
+		if !release.IsCRD(obj) {
 			continue
 		}
-		if err := s.admitCRD(ctx, crd); err != nil {
+		if err := s.admitCRD(ctx, obj); err != nil {
 			return err
 		}
 	}
@@ -42,24 +45,33 @@ func (s step) admitCRD(ctx context.Context, crd *unstructured.Unstructured) erro
 	if err != nil {
 		return err
 	}
-	same := func(b v1alpha1.Bridge) bool { return b.Name == crd.GetName() }
-	if between == nil {
-		// The step may have taken back what needed the bridge of an earlier attempt.
-		s.of.progress.Bridges = slices.DeleteFunc(s.of.progress.Bridges, same)
+	i := slices.IndexFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return b.Name == crd.GetName() })
+	if between = s.overwrite(ctx, live, between, crd); between == nil {
+		s.of.unbridged.Insert(crd.GetName())
 		return s.dropWebhook(ctx, live, crd)
 	}
+	s.of.unbridged.Delete(crd.GetName())
 	if err := bridge.Mark(between, live, crd); err != nil {
 		return err
 	}
 	crd.Object = between.Object
-	if !slices.ContainsFunc(s.of.progress.Bridges, same) {
+	if i < 0 {
 		set, err := s.patchSet(ctx, crd.GetName())
 		if err != nil {
 			return err
 		}
+		i = len(s.of.progress.Bridges)
 		s.of.progress.Bridges = append(s.of.progress.Bridges, v1alpha1.Bridge{Name: crd.GetName(), PatchSetVersion: bridge.SetVersion(set)})
 	}
+	s.of.progress.Bridges[i].Version = s.of.release.Spec.Version
 	return s.dropWebhook(ctx, live, crd)
+}
+
+// forgetBridges drops the bridges of an earlier attempt over which the step has written a CRD that needs none.
+func (s step) forgetBridges() {
+	s.of.progress.Bridges = slices.DeleteFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool {
+		return s.of.unbridged.Has(b.Name) && s.claims(crdRef(b.Name))
+	})
 }
 
 // bridgeTo returns the cluster's CRD, and the bridge that final needs, each if there is one.
@@ -86,20 +98,25 @@ func (s step) dropWebhook(ctx context.Context, live, crd *unstructured.Unstructu
 
 // patchSet returns the PatchSet of a CRD, or nil.
 func (s step) patchSet(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	set := &unstructured.Unstructured{}
-	set.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("PatchSet"))
-	set.SetName(name)
+	set := patchSetNamed(name)
 	if _, err := s.of.cluster.IsObjectNamespaced(set); meta.IsNoMatchError(err) {
 		return nil, nil
 	}
 	return s.get(ctx, set)
 }
 
+func patchSetNamed(name string) *unstructured.Unstructured {
+	set := &unstructured.Unstructured{}
+	set.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("PatchSet"))
+	set.SetName(name)
+	return set
+}
+
 // bridged is the part of a step's message that names its bridges.
 func (s step) bridged() string {
 	var refs []v1alpha1.ObjectReference
 	for _, b := range s.of.progress.Bridges {
-		if ref := crdRef(b.Name); s.claims(ref) {
+		if ref := crdRef(b.Name); s.claims(ref) && !s.of.unbridged.Has(b.Name) {
 			refs = append(refs, ref)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -73,6 +74,10 @@ func (s step) deploy(ctx context.Context, helm *chart.Release, opts chart.Option
 	definitions, err := s.crdFolder(helm, archive)
 	if err != nil {
 		return err
+	}
+	// Helm reports a chart or values that cannot be read.
+	if nulled, _ := helm.NulledDefaults(archive); len(nulled) > 0 {
+		s.of.event(ctx, corev1.EventTypeWarning, "DefaultRemoved", fmt.Sprintf("%s: null also removes the chart's default for %s; to have that, set it as the value", s, strings.Join(nulled, ", ")))
 	}
 	// This is recorded with the step's claims, before anything is written.
 	if _, known := s.of.previousRevision(s.HelmKey()); !known && !s.Self && s.of.progress.RollingBackFrom == "" {

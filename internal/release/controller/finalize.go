@@ -28,15 +28,15 @@ type bridgedCRD struct {
 }
 
 // finishBridges takes all bridges through one stage before the next, so that no
-// CRD becomes final until all can. A CRD that no step has any more stays as it is.
+// CRD becomes final until all can.
 func (r *run) finishBridges(ctx context.Context) error {
 	var all []*bridgedCRD
-	for _, pending := range r.progress.Bridges {
-		for _, s := range slices.Backward(slices.Collect(r.steps())) {
-			if s.claims(crdRef(pending.Name)) {
-				all = append(all, &bridgedCRD{step: s, pending: pending})
-				break
-			}
+	for _, pending := range slices.Clone(r.progress.Bridges) {
+		b, err := r.bridgedCRD(ctx, pending)
+		if err != nil {
+			return fmt.Errorf("CRD %s: %w", pending.Name, err)
+		} else if b != nil {
+			all = append(all, b)
 		}
 	}
 	for _, stage := range []struct {
@@ -58,11 +58,9 @@ func (r *run) finishBridges(ctx context.Context) error {
 	} {
 		var errs []error
 		for _, b := range all {
-			limited, cancel := b.limit(ctx, 0)
-			if err := stage.run(b, limited); err != nil {
-				errs = append(errs, fmt.Errorf("CRD %s: %w", b.pending.Name, explainTimeout(limited, err)))
+			if err := b.within(ctx, func(ctx context.Context) error { return stage.run(b, ctx) }); err != nil {
+				errs = append(errs, fmt.Errorf("CRD %s: %w", b.pending.Name, err))
 			}
-			cancel()
 			if len(errs) > 0 && !stage.checks {
 				break
 			}
@@ -75,17 +73,35 @@ func (r *run) finishBridges(ctx context.Context) error {
 	return nil
 }
 
+func (r *run) bridgedCRD(ctx context.Context, pending v1alpha1.Bridge) (*bridgedCRD, error) {
+	for _, s := range slices.Backward(slices.Collect(r.steps())) {
+		if !s.claims(crdRef(pending.Name)) {
+			continue
+		}
+		limited, cancel := s.limit(ctx, 0)
+		crds, err := retryValue(limited, s.note, func() ([]*unstructured.Unstructured, error) { return s.definitions(limited) })
+		cancel()
+		i := slices.IndexFunc(crds, func(crd *unstructured.Unstructured) bool { return crd.GetName() == pending.Name })
+		if err != nil || i < 0 {
+			return nil, cmp.Or(err, fmt.Errorf("%s no longer holds it", s))
+		}
+		return &bridgedCRD{step: s, pending: pending, final: crds[i]}, nil
+	}
+	return r.adoptBridge(ctx, pending)
+}
+
+// refresh reads the bridge, and fails if it is no longer in place.
+func (b *bridgedCRD) refresh(ctx context.Context) (err error) {
+	if b.live, err = b.get(ctx, b.final); b.live == nil {
+		return cmp.Or(err, errors.New("it was deleted"))
+	} else if b.of.replaced(b.live) {
+		return errReplaced
+	}
+	return nil
+}
+
 func (b *bridgedCRD) awaitMigration(ctx context.Context) error {
-	crds, err := retryValue(ctx, b.note, func() ([]*unstructured.Unstructured, error) { return b.definitions(ctx) })
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(crds, func(crd *unstructured.Unstructured) bool { return crd.GetName() == b.pending.Name })
-	if i < 0 {
-		return fmt.Errorf("%s no longer holds it", b.step)
-	}
-	b.final = crds[i]
-	err = poll(ctx, b.note, func() (string, error) { return b.migrating(ctx) })
+	err := poll(ctx, b.note, func() (string, error) { return b.migrating(ctx) })
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		// Name the objects that were not migrated, under a fresh timeout.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
@@ -106,10 +122,13 @@ func (b *bridgedCRD) migrating(ctx context.Context) (string, error) {
 	case bridge.Abandoned:
 		return "", nil
 	case bridge.Outdated:
-		return fmt.Sprintf("waiting for %s: it is still at version %s, and the final CRD needs a newer set", describe(set), bridge.SetVersion(set)), nil
+		// The version that a Release goes back to has had this set all along.
+		if b.of.progress.RollingBackFrom == "" {
+			return fmt.Sprintf("waiting for %s: it is still at version %s, and the final CRD needs a newer set", describe(set), bridge.SetVersion(set)), nil
+		}
 	}
 	if why := release.Migrating(set); why != "" {
-		return fmt.Sprintf("waiting for %s: %s", describe(set), why), nil
+		return fmt.Sprintf("waiting for %s: %s", describe(set), why), b.refresh(ctx)
 	}
 	return "", nil
 }
@@ -134,13 +153,18 @@ func (b *bridgedCRD) checkObjects(ctx context.Context) error {
 	})
 }
 
-func (b *bridgedCRD) harms(ctx context.Context) (_ []bridge.Harm, err error) {
-	if b.live, err = b.get(ctx, b.final); b.live == nil {
-		return nil, cmp.Or(err, errors.New("it was deleted"))
+func (b *bridgedCRD) harms(ctx context.Context) ([]bridge.Harm, error) {
+	if err := b.refresh(ctx); err != nil {
+		return nil, err
 	}
-	return retryValue(ctx, b.note, func() ([]bridge.Harm, error) {
-		return bridge.Incompatible(b.live, b.live, b.final, bridge.Stored(ctx, b.of.cluster, b.live))
-	})
+	// A default of the abandoned version is no loss: the next upgrade sets it again.
+	stored := func(version string, visit func(*unstructured.Unstructured) error) error {
+		return b.eachStored(ctx, b.live, version, func(obj *unstructured.Unstructured) error {
+			release.RemoveDefaults(obj, b.live, b.of.written(b.pending.Name).Defaults)
+			return visit(obj)
+		})
+	}
+	return retryValue(ctx, b.note, func() ([]bridge.Harm, error) { return bridge.Incompatible(b.live, b.live, b.final, stored) })
 }
 
 func bridgeStays(harms []bridge.Harm) error {
@@ -157,12 +181,21 @@ func (b *bridgedCRD) retireVersions(ctx context.Context) (err error) {
 }
 
 func (b *bridgedCRD) applyFinal(ctx context.Context) error {
+	if err := b.refresh(ctx); err != nil {
+		return err
+	}
+	// A crash must not leave our own write looking like someone else's.
+	b.of.written(b.pending.Name).Fields = ""
+	if err := b.of.save(ctx, afterPhases+": applying the final CRD "+b.pending.Name); err != nil {
+		return err
+	}
 	if err := b.dropWebhook(ctx, b.live, b.final); err != nil {
 		return err
 	}
 	if err := b.apply(ctx, b.final); err != nil {
 		return err
 	}
+	b.remember(b.final)
 	if err := retry(ctx, b.note, func() error { return bridge.Unmark(ctx, b.of.cluster, b.final) }); err != nil {
 		return fmt.Errorf("removing the annotation %s: %w", bridge.Annotation, err)
 	}
@@ -173,6 +206,6 @@ func (b *bridgedCRD) applyFinal(ctx context.Context) error {
 	}
 	done := "CRD " + b.pending.Name + " has its final form"
 	b.of.event(ctx, corev1.EventTypeNormal, "Finalized", done)
-	b.of.progress.Bridges = slices.DeleteFunc(b.of.progress.Bridges, func(other v1alpha1.Bridge) bool { return other == b.pending })
+	b.of.progress.Bridges = slices.DeleteFunc(b.of.progress.Bridges, func(other v1alpha1.Bridge) bool { return other.Name == b.pending.Name })
 	return b.of.save(ctx, afterPhases+": "+done)
 }

@@ -24,9 +24,25 @@ func (r *run) pruneLeftovers(ctx context.Context) error {
 	if err := r.save(ctx, afterPhases+": deleting "+status.Count(len(r.progress.Leftovers), "leftover")); err != nil {
 		return err
 	}
-	others, err := r.otherReleases(ctx)
+	changes, err := r.deleteLeftovers(ctx, r.progress.Leftovers)
 	if err != nil {
 		return err
+	}
+	remaining := sets.New[v1alpha1.ObjectReference]()
+	for _, change := range changes {
+		if !change.Done() {
+			remaining.Insert(release.RefOfChange(change))
+		}
+	}
+	r.progress.Leftovers = release.Sorted(remaining)
+	return changes.With(prune.Failed).Err()
+}
+
+// deleteLeftovers deletes those of refs that no other Release has and that the guards let go.
+func (r *run) deleteLeftovers(ctx context.Context, refs []v1alpha1.ObjectReference) (prune.Changes, error) {
+	others, err := r.otherReleases(ctx)
+	if err != nil {
+		return nil, err
 	}
 	shared := sets.New[v1alpha1.ObjectReference]()
 	for _, other := range others {
@@ -36,25 +52,17 @@ func (r *run) pruneLeftovers(ctx context.Context) error {
 	defer cancel()
 	pruner, err := r.pruner(limited, r.note, release.Abandoned(r.progress)...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var targets []prune.Target
-	for _, ref := range r.progress.Leftovers {
+	for _, ref := range refs {
 		if !shared.Has(ref) {
 			targets = append(targets, release.TargetOf(ref))
 		}
 	}
 	changes := pruner.Prune(ctx, targets)
 	r.reportPruning(ctx, changes)
-
-	remaining := sets.New[v1alpha1.ObjectReference]()
-	for _, change := range changes {
-		if !change.Done() {
-			remaining.Insert(release.RefOfChange(change))
-		}
-	}
-	r.progress.Leftovers = release.Sorted(remaining)
-	return changes.With(prune.Failed).Err()
+	return changes, nil
 }
 
 // pruner deletes only what is this Release's, or belongs to one of some Helm releases.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -67,6 +69,27 @@ func (s step) respectOthers(ctx context.Context, objects []*unstructured.Unstruc
 	return nil
 }
 
+// reportRemovals tells of the fields that went with a takeover, which a user may have added
+// to the earlier manifest. It returns that part of the step's message.
+func (s step) reportRemovals(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var all []string
+	for _, ref := range release.Sorted(sets.KeySet(s.taken)) {
+		// The step has met any error in reading it.
+		if live, _ := s.get(ctx, s.taken[ref]); live != nil {
+			if gone := release.Removed(s.taken[ref], live); len(gone) > 0 {
+				all = append(all, fmt.Sprintf("%s (%s)", describe(live), status.List(gone, v1alpha1.MaxReports)))
+				s.of.event(ctx, corev1.EventTypeWarning, "FieldsRemoved", describe(live)+": the takeover removed "+strings.Join(gone, ", "))
+			}
+		}
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return "; the takeover removed fields of " + status.List(all, v1alpha1.MaxReports)
+}
+
 // checkAdoption refuses a chart the objects that are new to it and are someone else's.
 func (s step) checkAdoption(ctx context.Context, added []*unstructured.Unstructured) error {
 	for _, obj := range added {
@@ -118,15 +141,17 @@ func (s step) awaitedLater(ctx context.Context, ref v1alpha1.ObjectReference) bo
 
 // expected returns what a step will apply. One that cannot be read yet says why when it runs.
 func (s step) expected(ctx context.Context) []*unstructured.Unstructured {
-	objects, read := s.of.expected[s.Digest]
-	if read {
-		return objects
+	if _, read := s.of.expected[s.Digest]; !read {
+		_ = s.expect(ctx)
 	}
+	return s.of.expected[s.Digest]
+}
+
+func (s step) expect(ctx context.Context) (err error) {
 	if s.Chart == nil {
-		objects, _, _ = s.manifests(ctx)
+		s.of.expected[s.Digest], _, err = s.manifests(ctx)
 	} else {
-		objects, _ = s.chartObjects(ctx)
+		s.of.expected[s.Digest], err = s.chartObjects(ctx)
 	}
-	s.of.expected[s.Digest] = objects
-	return objects
+	return err
 }

@@ -111,7 +111,14 @@ func (r *reconciler) succeeded(ctx context.Context, rel *v1alpha1.Release, progr
 	if len(progress.Leftovers) > 0 {
 		message += "; not deleted, since they may hold data: " + describeAll(progress.Leftovers)
 	}
-	return status.Condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonSucceeded, message), nil
+	for _, phase := range progress.Phases {
+		for _, step := range phase.Steps {
+			if step.Reason == v1alpha1.ReasonOverridden {
+				message += "; " + step.Message
+			}
+		}
+	}
+	return status.Condition(v1alpha1.ConditionReady, true, v1alpha1.ReasonSucceeded, status.Truncate(message)), nil
 }
 
 func (r *reconciler) write(ctx context.Context, rel *v1alpha1.Release, progress v1alpha1.Progress, ready metav1.Condition) error {

@@ -49,6 +49,8 @@ type run struct {
 	inherited sets.Set[v1alpha1.ObjectReference]
 	// repeated names the steps that verify has reopened.
 	repeated sets.Set[string]
+	// unbridged names the CRDs that a step writes in their final form.
+	unbridged sets.Set[string]
 
 	// checked is set once the preflight has run, and rewound once rewind has.
 	checked, rewound bool
@@ -66,16 +68,16 @@ func (r *run) execute(ctx context.Context) error {
 		}
 	}
 	done, err := r.advance(ctx)
-	switch {
-	case interrupted(ctx):
+	if interrupted(ctx) {
 		return ctx.Err()
+	}
+	switch err := errors.Join(r.takeRisks(), err); {
 	case err != nil:
 		return r.stop(ctx, v1alpha1.ReasonFailed, err)
 	case !done:
 		return nil
 	}
-	r.progress.Version, r.progress.Running = r.release.Spec.Version, false
-	r.progress.RollingBackFrom, r.progress.PreviousRevisions, r.progress.Blockers = "", nil, nil
+	release.Succeed(&r.progress)
 	ready, err := r.succeeded(ctx, r.release, r.progress)
 	if err != nil {
 		return err
@@ -93,7 +95,8 @@ func (r *run) plan() error {
 	}
 	phases, err := release.Plan(r.release)
 	r.phases, r.progress, r.archives = phases, release.Resume(r.release, phases), map[string]chart.Archive{}
-	r.expected, r.inherited, r.repeated = map[string][]*unstructured.Unstructured{}, release.Claimed(r.release.Status.Phases...), sets.New[string]()
+	r.expected, r.inherited = map[string][]*unstructured.Unstructured{}, release.Claimed(r.release.Status.Phases...)
+	r.repeated, r.unbridged = sets.New[string](), sets.New[string]()
 	if fault, ok := errors.AsType[*release.SpecError](err); ok {
 		for i, phase := range phases {
 			if phase.Name == fault.Phase {
@@ -110,6 +113,9 @@ func (r *run) start(ctx context.Context) error {
 	}
 	if !r.release.Status.Running {
 		r.reopenChanged(ctx)
+	}
+	if last := r.release.Status; last.TargetVersion == last.Version && last.RollingBackFrom == "" && r.progress.TargetVersion != last.Version {
+		r.progress.UpgradeStartedAt = new(metav1.Now())
 	}
 	r.progress.Running = true
 	if err := r.save(ctx, "starting"); err != nil {
@@ -152,7 +158,9 @@ func (r *run) conclude(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	bridged := len(r.progress.Bridges) > 0
-	if err := r.finish(ctx); err != nil || !bridged {
+	if err := r.finish(ctx); errors.Is(err, errReplaced) {
+		return false, nil
+	} else if err != nil || !bridged {
 		return true, err
 	}
 	// A migration may have taken long.

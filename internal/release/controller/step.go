@@ -24,6 +24,8 @@ type step struct {
 	of     *run
 	phase  *v1alpha1.PhaseStatus
 	status *v1alpha1.StepStatus
+	// taken has the objects that the step has taken over while it runs, as they were before.
+	taken map[v1alpha1.ObjectReference]*unstructured.Unstructured
 }
 
 // outcome is how a step ended, unless it failed.
@@ -53,7 +55,7 @@ func (s step) String() string { return fmt.Sprintf("phase %s, step %s", s.phase.
 
 func (s step) run(ctx context.Context) error {
 	resumed := s.status.State == v1alpha1.StateInProgress
-	s.status.Reason = ""
+	s.status.Reason, s.taken = "", map[v1alpha1.ObjectReference]*unstructured.Unstructured{}
 	if !resumed || s.status.StartedAt == nil {
 		s.status.StartedAt = new(metav1.Now())
 	}
@@ -72,15 +74,28 @@ func (s step) run(ctx context.Context) error {
 	default:
 		ended, err = s.applyManifests(limited, resumed)
 	}
+	removals := s.reportRemovals(ctx)
 	if err != nil {
 		return s.fail(explainTimeout(limited, err))
 	}
+	ended.message += removals
+	s.forgetBridges()
 	s.of.event(ctx, corev1.EventTypeNormal, "Step"+string(ended.state), s.String()+": "+ended.message)
 	return s.set(ctx, ended.state, ended.message)
 }
 
 func (s step) limit(ctx context.Context, elapsed time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, s.Remaining(elapsed), fmt.Errorf("timed out after %v", s.Limit()))
+}
+
+// within does work under the step's whole timeout.
+func (s step) within(ctx context.Context, work func(context.Context) error) error {
+	limited, cancel := s.limit(ctx, 0)
+	defer cancel()
+	if err := work(limited); err != nil {
+		return explainTimeout(limited, err)
+	}
+	return nil
 }
 
 // explainTimeout names the limit in an error that a request got from its context.
@@ -109,6 +124,10 @@ func (s step) set(ctx context.Context, state v1alpha1.State, message string) err
 }
 
 func (s step) save(ctx context.Context) error {
+	// Only going back has a step write before it has started.
+	if s.status.StartedAt == nil && s.of.progress.RollingBackFrom != "" {
+		return s.of.save(ctx, s.of.goingBack())
+	}
 	return s.of.save(ctx, s.String()+": "+s.status.Message)
 }
 

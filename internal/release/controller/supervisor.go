@@ -9,6 +9,7 @@ import (
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/kube/prune"
 	"github.com/crlift/crlift/internal/release"
+	"github.com/crlift/crlift/internal/release/apply"
 	"github.com/crlift/crlift/internal/release/chart"
 )
 
@@ -30,7 +31,7 @@ func (s step) supervisor(kept *[]v1alpha1.ObjectReference) chart.Supervisor {
 	}
 }
 
-func (s step) prepareForHelm(ctx context.Context, objects []*unstructured.Unstructured) error {
+func (s step) prepareForHelm(ctx context.Context, objects []*unstructured.Unstructured, clientSide bool) error {
 	if err := s.prepare(ctx, objects); err != nil {
 		return err
 	}
@@ -38,7 +39,10 @@ func (s step) prepareForHelm(ctx context.Context, objects []*unstructured.Unstru
 		if obj.GetName() == "" {
 			continue
 		}
-		if err := retry(ctx, s.note, func() error { return s.applier(obj).Prepare(ctx, obj) }); err != nil {
+		applier := s.applier(obj)
+		// A hook has no mark of Helm's, and is only ever created.
+		applier.ClientSide = clientSide && apply.HelmReleaseOf(obj).Name != ""
+		if err := retry(ctx, s.note, func() error { return applier.Prepare(ctx, obj) }); err != nil {
 			return fmt.Errorf("taking over %s: %w", describe(obj), err)
 		}
 	}

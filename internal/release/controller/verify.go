@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,14 +13,13 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/release"
-	"github.com/crlift/crlift/internal/release/apply"
 	"github.com/crlift/crlift/internal/release/chart"
 )
 
 // drift is how the cluster differs from what a finished step installed.
 type drift struct {
 	what string
-	// edited means that only fields differ, which a controller may insist on.
+	// edited means that only such fields differ as a controller may insist on.
 	edited bool
 }
 
@@ -47,12 +47,16 @@ func (r *run) verify(ctx context.Context) (bool, error) {
 		case err != nil:
 			return false, fmt.Errorf("%s: checking what it installed: %w", s, err)
 		case found.what == "":
+			if s.status.Reason == v1alpha1.ReasonOverridden {
+				s.status.Reason, s.status.Message = "", "the cluster matches it"
+			}
 		case !r.repeated.Has(s.String()):
 			r.repeated.Insert(s.String())
 			s.reopen(ctx, found)
 			matches = false
 		case found.edited:
-			r.event(ctx, corev1.EventTypeWarning, "Overridden", fmt.Sprintf("%s: %s again, and stays so", s, found.what))
+			s.status.Reason, s.status.Message = v1alpha1.ReasonOverridden, found.what+" by someone else, and stays so"
+			r.event(ctx, corev1.EventTypeWarning, v1alpha1.ReasonOverridden, s.String()+": "+s.status.Message)
 		default:
 			return false, s.fail(errors.New("something keeps undoing it: " + found.what))
 		}
@@ -67,10 +71,13 @@ func (s step) reopen(ctx context.Context, found drift) {
 }
 
 func (s step) drift(ctx context.Context) (drift, error) {
-	switch {
-	case s.status.State != v1alpha1.StateSucceeded || s.status.Reason == v1alpha1.ReasonAlreadyInstalled || s.Wait != nil:
+	if s.status.State != v1alpha1.StateSucceeded || s.status.Reason == v1alpha1.ReasonAlreadyInstalled || s.Wait != nil {
 		return drift{}, nil
-	case s.Chart != nil:
+	}
+	if found, err := s.crdDrift(ctx); found.what != "" || err != nil {
+		return found, err
+	}
+	if s.Chart != nil {
 		return s.chartDrift(ctx)
 	}
 	var content string
@@ -85,6 +92,25 @@ func (s step) drift(ctx context.Context) (drift, error) {
 		return drift{what: "its ConfigMap was edited"}, nil
 	}
 	return s.objectDrift(ctx, objects)
+}
+
+// crdDrift goes by the record, which also has the bridges and the crds/ of a chart's dependencies.
+func (s step) crdDrift(ctx context.Context) (drift, error) {
+	for _, crd := range s.of.progress.CRDs {
+		ref := crdRef(crd.Name)
+		if !s.claims(ref) || s.overtaken(func(later step) bool { return later.claims(ref) }) {
+			continue
+		}
+		switch live, err := s.crd(ctx, crd.Name); {
+		case err != nil:
+			return drift{}, err
+		case live == nil && crd.Fields != "":
+			return drift{what: release.Describe(ref) + " was deleted"}, nil
+		case live != nil && s.of.replaced(live):
+			return drift{what: release.Describe(ref) + " was replaced"}, nil
+		}
+	}
+	return drift{}, nil
 }
 
 func (s step) chartDrift(ctx context.Context) (drift, error) {
@@ -123,9 +149,8 @@ func (s step) objectDrift(ctx context.Context, objects []*unstructured.Unstructu
 	}
 	for _, obj := range release.Distinct(objects) {
 		ref := release.RefOf(obj)
-		// What runs to an end may be cleaned up, and a bridge is not meant to match yet.
-		if !s.claims(ref) || isJob(obj) || obj.GetKind() == "Pod" || s.overtaken(func(later step) bool { return later.claims(ref) }) ||
-			slices.ContainsFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return crdRef(b.Name) == ref }) {
+		// What runs to an end may be cleaned up.
+		if !s.claims(ref) || isJob(obj) || obj.GetKind() == "Pod" || s.overtaken(func(later step) bool { return later.claims(ref) }) {
 			continue
 		}
 		live, err := s.get(ctx, obj)
@@ -134,16 +159,18 @@ func (s step) objectDrift(ctx context.Context, objects []*unstructured.Unstructu
 			return drift{}, err
 		case live == nil || live.GetDeletionTimestamp() != nil:
 			return drift{what: describe(obj) + " was deleted"}, nil
-		case found.edited || apply.Matches(obj, live):
+		case slices.ContainsFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return crdRef(b.Name) == ref }):
+			// A bridge is not meant to match yet.
 			continue
 		}
-		apply.CopyOwner(obj, live)
-		changes, err := retryValue(ctx, nil, func() (bool, error) { return s.applier(obj).Changes(ctx, obj) })
-		if release.Transient(err) || ctx.Err() != nil {
-			return drift{}, fmt.Errorf("comparing %s: %w", describe(obj), err)
-		}
+		changed, err := retryValue(ctx, nil, func() (bool, error) { return s.applier(obj).Drifted(ctx, obj, live) })
+		switch {
 		// A refusal is for the step to report.
-		if changes {
+		case release.Transient(err) || ctx.Err() != nil:
+			return drift{}, fmt.Errorf("comparing %s: %w", describe(obj), cmp.Or(err, ctx.Err()))
+		case changed && release.OtherVersion(obj, live):
+			return drift{what: describe(obj) + " was replaced"}, nil
+		case changed && !found.edited:
 			found = drift{what: describe(obj) + " was changed", edited: true}
 		}
 	}

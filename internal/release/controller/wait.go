@@ -31,7 +31,10 @@ func (s step) awaitReady(ctx context.Context, objects []*unstructured.Unstructur
 	defer stop()
 	return s.await(ctx, objects, read, existing(func(live *unstructured.Unstructured) (string, error) {
 		why, err := readiness.Waiting(live)
-		if why == "" && err == nil && release.IsCRD(live) {
+		if !release.IsCRD(live) {
+			return why, err
+		}
+		if s.remember(live); why == "" && err == nil {
 			return s.undiscovered(live)
 		}
 		return why, err

@@ -8,7 +8,6 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/release"
-	"github.com/crlift/crlift/internal/release/apply"
 )
 
 // rechecked reports whether the step has finished, and is yet to be compared with the cluster.
@@ -32,8 +31,7 @@ func (s *step) reopenIfUndone(ctx context.Context, installed []*unstructured.Uns
 	}
 	own := release.Claimed(v1alpha1.PhaseStatus{Steps: []v1alpha1.StepStatus{*s.status}}).Difference(release.Claimed(later))
 	for _, obj := range installed {
-		if s.setNamespace(obj) != nil || !own.Has(release.RefOf(obj)) || isJob(obj) || obj.GetKind() == "Pod" ||
-			release.IsCRD(obj) && slices.ContainsFunc(s.Progress.Bridges, func(b v1alpha1.Bridge) bool { return b.Name == obj.GetName() }) {
+		if s.setNamespace(obj) != nil || !own.Has(release.RefOf(obj)) || isJob(obj) || obj.GetKind() == "Pod" {
 			continue
 		}
 		live, err := s.get(ctx, obj)
@@ -42,10 +40,11 @@ func (s *step) reopenIfUndone(ctx context.Context, installed []*unstructured.Uns
 		case live == nil || live.GetDeletionTimestamp() != nil:
 			s.reopen(describe(obj) + " was deleted")
 			return
-		case !apply.Matches(obj, live):
-			obj = obj.DeepCopy()
-			apply.CopyOwner(obj, live)
-			if changes, err := s.applier(obj).Changes(ctx, obj); changes && !outage(err) {
+		case release.IsCRD(obj) && release.Replaced(s.Progress, live):
+			s.reopen(describe(obj) + " was replaced")
+			return
+		case !release.IsCRD(obj) || !slices.ContainsFunc(s.Progress.Bridges, func(b v1alpha1.Bridge) bool { return b.Name == obj.GetName() }):
+			if changes, err := s.applier(obj).Drifted(ctx, obj, live); changes && !outage(err) {
 				s.reopen(describe(obj) + " was changed")
 				return
 			}
