@@ -103,7 +103,8 @@ func (c Converter) Mutate(ctx context.Context, req admission.Request) admission.
 		if err != nil {
 			return admission.Errored(http.StatusInternalServerError, err)
 		} else if finished != nil {
-			// The annotation is the conversion's own now.
+			// It is the server's conversions that have changed the annotation, and not the writer.
+			_, warnings, _ = c.Conversion.AdmitWrite(withPreservedOf(stored, whole), stored)
 			result, _, deny = c.Conversion.AdmitWrite(finished, withPreservedOf(finished, stored))
 		}
 	}
