@@ -1,35 +1,39 @@
 // Package cluster measures crlift serve on a real API server, each figure beside
 // its baseline. A benchmark's iteration is one round of all its sides, so
-// -benchtime=3x interleaves three; the figures are medians over the rounds.
+// -benchtime=3x interleaves three. A ratio is taken within each round, and reported
+// as the median over the rounds, with its quartiles.
 package cluster
 
 import (
 	"context"
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/kube/paging"
 	"github.com/crlift/crlift/internal/kube/sweeper"
 	"github.com/crlift/crlift/patches"
 	"github.com/crlift/crlift/test/harness"
 )
 
-var objects = flag.Int("objects", 2000, "objects in a sweep; the run for scale has ten times as many")
+var (
+	objects = flag.Int("objects", 2000, "objects in a sweep")
+	many    = flag.Int("many", 100_000, "objects in the large sweep")
+)
 
 // entries is how many fields a migration changes, each from 1 to 2.
 const entries = 8
@@ -78,15 +82,18 @@ spec:
         properties:
           spec:
             type: object
-            properties: {%s, size: {type: integer}, replicas: {type: integer}, settings: {type: object, additionalProperties: {type: string}}}`,
-		f.name, f.group, each(", ", "field%d: {type: integer, minimum: 0}")))
+            properties: {%s, size: {type: integer}, replicas: {type: integer}, settings: {type: object, additionalProperties: {type: string}},
+              items: {type: array, items: {type: object, properties: {name: {type: string}, %s}}}}`,
+		f.name, f.group, each(", ", "field%d: {type: integer, minimum: 0}"), repeat(renames, ", ", "old%d: {type: integer}, new%d: {type: integer}")))
 	f.parallel(size, func(ctx context.Context, i int) error { return c.Client.Create(ctx, f.object(fmt.Sprintf("w%d", i))) })
 	return f
 }
 
 // each fills in a template for every entry.
-func each(separator, template string) string {
-	parts := make([]string, entries)
+func each(separator, template string) string { return repeat(entries, separator, template) }
+
+func repeat(n int, separator, template string) string {
+	parts := make([]string, n)
 	for i := range parts {
 		parts[i] = strings.ReplaceAll(template, "%d", fmt.Sprint(i))
 	}
@@ -124,7 +131,7 @@ func (f *fleet) patchSet(spec string) string {
 }
 
 // upgrade times crlift from the write of a new PatchSet, with its check, to Migrated.
-func (f *fleet) upgrade() time.Duration {
+func (f *fleet) upgrade() cost {
 	f.Apply(f, f.patchSet("version: 1.0.0"))
 	ready := f.Await(f, f.name, v1alpha1.ConditionReady, "True")
 	events, err := f.Client.Watch(f.Context(), &v1alpha1.PatchSetList{}, client.MatchingFields{"metadata.name": f.name},
@@ -132,7 +139,7 @@ func (f *fleet) upgrade() time.Duration {
 	must(f, err)
 	defer events.Stop()
 
-	began := time.Now()
+	stop := measure(f)
 	f.Apply(f, f.patchSet("version: 2.0.0, patches: ["+each(", ", `{name: entry%d, semverRange: "<2.0.0", jsonPatch: [`+
 		`{op: test, path: /spec/field%d, value: 1}, {op: replace, path: /spec/field%d, value: 2}]}`)+"]"))
 	for event := range events.ResultChan() {
@@ -143,38 +150,37 @@ func (f *fleet) upgrade() time.Duration {
 			continue
 		}
 		if c := ps.Condition(v1alpha1.ConditionMigrated); c != nil && c.Status == metav1.ConditionTrue {
-			return time.Since(began)
+			return stop()
 		} else if c != nil && c.Reason == v1alpha1.ReasonObjectsFailed {
 			f.Fatal(c.Message)
 		}
 	}
 	f.Fatal("the watch of the PatchSet ended")
-	return 0
+	return cost{}
 }
 
 // drive times what the sweep does, with a patch of the caller's: list the metadata, and patch each object.
-func (f *fleet) drive(patch string) time.Duration {
+func (f *fleet) drive(patch string) cost {
 	resource := metadata.NewForConfigOrDie(f.Config).Resource(schema.ParseGroupResource(f.name).WithVersion("v1")).Namespace("default")
-	began := time.Now()
+	stop := measure(f)
 	list, err := resource.List(f.Context(), metav1.ListOptions{})
 	must(f, err)
 	f.parallel(len(list.Items), func(ctx context.Context, i int) error {
 		_, err := resource.Patch(ctx, list.Items[i].Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 		return err
 	})
-	return time.Since(began)
+	return stop()
 }
 
 // verify fails unless every side has made the same changes.
 func (f *fleet) verify() {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(schema.GroupVersionKind{Group: f.group, Version: "v1", Kind: "WidgetList"})
-	must(f, f.Client.List(f.Context(), list))
-	if len(list.Items) != f.size {
-		f.Fatalf("%s has %d objects, want %d", f.name, len(list.Items), f.size)
-	}
-	for i := range list.Items {
-		must(f, migrated(&list.Items[i]))
+	count, widgets := 0, dynamic.NewForConfigOrDie(f.Config).Resource(schema.ParseGroupResource(f.name).WithVersion("v1"))
+	_, err := paging.Each(f.Context(), widgets.List, metav1.ListOptions{Limit: 500}, func(obj *unstructured.Unstructured) error {
+		count++
+		return migrated(obj)
+	})
+	if must(f, err); count != f.size {
+		f.Fatalf("%s has %d objects, want %d", f.name, count, f.size)
 	}
 }
 
@@ -186,11 +192,6 @@ func migrated(obj *unstructured.Unstructured) error {
 		}
 	}
 	return nil
-}
-
-func median(values []float64) float64 {
-	values = slices.Sorted(slices.Values(values))
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 func must(b testing.TB, err error) {

@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crlift/crlift/internal/kube/testenv"
-	"github.com/crlift/crlift/test/harness"
 )
 
 // BenchmarkSweep compares crlift's rate with that of a MutatingAdmissionPolicy
@@ -25,29 +22,37 @@ func BenchmarkSweep(b *testing.B) {
 	replica := c.Serve(b)
 	sides := []struct {
 		name string
-		run  func(*fleet) time.Duration
+		run  func(*fleet) cost
 	}{
 		{"crlift", (*fleet).upgrade},
-		{"policy", func(f *fleet) time.Duration { return f.throughPolicy("\n") }},
-		{"fused-policy", func(f *fleet) time.Duration { return f.throughPolicy(" + ") }},
+		{"policy", func(f *fleet) cost { return f.throughPolicy("\n") }},
+		{"fused-policy", func(f *fleet) cost { return f.throughPolicy(" + ") }},
 		{"noop-webhook", (*fleet).throughIdleWebhook},
 	}
-	rates := map[string][]float64{}
+	rates, millis := map[string][]float64{}, map[string][]float64{}
 	rounds := 0
 	for ; b.Loop(); rounds++ {
-		for i := range sides {
-			// Each round starts with another side, since the server slows as it fills.
+		// The sides of a round run back to back, and each round starts with another.
+		var all []*fleet
+		for range sides {
+			all = append(all, newFleet(b, c, *objects))
+		}
+		for i, f := range all {
 			side := sides[(i+rounds)%len(sides)]
-			f := newFleet(b, c, *objects)
-			rates[side.name] = append(rates[side.name], float64(f.size)/side.run(f).Seconds())
+			spent := side.run(f)
+			rates[side.name] = append(rates[side.name], float64(f.size)/spent.wall)
+			millis[side.name] = append(millis[side.name], 1000*spent.cpu/float64(f.size))
+		}
+		for _, f := range all {
 			f.verify()
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	for _, side := range sides {
 		b.ReportMetric(median(rates[side.name]), side.name+"-objects/s")
+		b.ReportMetric(median(millis[side.name]), side.name+"-cpu-ms/object")
 		if side.name != "crlift" {
-			b.ReportMetric(median(rates["crlift"])/median(rates[side.name]), "x-"+side.name)
+			reportRatio(b, "x-"+side.name, rates["crlift"], rates[side.name])
 		}
 	}
 	calls := replica.Metric("crlift_admissions_total", `patchset="widgets.`)
@@ -55,7 +60,7 @@ func BenchmarkSweep(b *testing.B) {
 }
 
 // throughPolicy has one mutation for each entry, or with " + " one for all.
-func (f *fleet) throughPolicy(separator string) time.Duration {
+func (f *fleet) throughPolicy(separator string) cost {
 	expressions := each(separator, `(object.spec.?field%d.orValue(0) == 1 ? [JSONPatch{op: "replace", path: "/spec/field%d", value: 2}] : [])`) +
 		separator + `[JSONPatch{op: "add", path: "/metadata/annotations/crlift.dev~1version", value: "2.0.0"}]`
 	var mutations strings.Builder
@@ -84,7 +89,7 @@ spec: {policyName: %[1]s}`, f.name, f.group, &mutations))
 	return f.drive("{}")
 }
 
-func (f *fleet) throughIdleWebhook() time.Duration {
+func (f *fleet) throughIdleWebhook() cost {
 	var called atomic.Bool
 	f.Intercept(f, f.name, func(context.Context, admission.Request) admission.Response {
 		called.Store(true)
@@ -100,15 +105,15 @@ func (f *fleet) throughIdleWebhook() time.Duration {
 }
 
 // BenchmarkSweepScale compares the time and the peak memory of a fresh serve
-// for ten times the objects.
+// for few objects and for many.
 func BenchmarkSweepScale(b *testing.B) {
 	var seconds, peaks [2][]float64
 	for b.Loop() {
-		for i, size := range []int{*objects, 10 * *objects} {
+		for i, size := range []int{*objects, *many} {
 			c, stop := start(b)
 			f, replica := newFleet(b, c, size), c.Serve(b)
-			seconds[i] = append(seconds[i], f.upgrade().Seconds())
-			peaks[i] = append(peaks[i], peakMiB(b, replica))
+			seconds[i] = append(seconds[i], f.upgrade().wall)
+			peaks[i] = append(peaks[i], peakMiB(b, replica.Process()))
 			must(b, replica.Stop())
 			f.verify()
 			stop()
@@ -121,17 +126,4 @@ func BenchmarkSweepScale(b *testing.B) {
 		b.ReportMetric(median(seconds[i]), size+"-s")
 		b.ReportMetric(median(peaks[i]), size+"-MiB")
 	}
-}
-
-// peakMiB is the high-water mark of resident memory, the binary's own pages included.
-func peakMiB(b *testing.B, replica *harness.Replica) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", replica.Process().Pid))
-	if err != nil {
-		b.Skip("peak memory is read from Linux's /proc")
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	_, err = fmt.Sscan(rest, &kib)
-	must(b, err)
-	return kib / 1024
 }
