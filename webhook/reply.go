@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -11,18 +12,19 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 )
 
-// changes appends the operations that turn one JSON object into another; an audit
-// log shows them. A list that differs is replaced whole. controller-runtime's own
-// diff would parse both objects again, and round large integers.
+// maxListChanges is how many operations a list may take. Beyond that it is replaced whole.
+const maxListChanges = 4
+
+// changes appends the operations that turn one JSON object into another; an audit log shows
+// them. controller-runtime's own diff would parse both objects again, and round large integers.
 func changes(ops []jsonpatch.Operation, pointer string, before, after map[string]any) []jsonpatch.Operation {
 	for _, key := range slices.Sorted(maps.Keys(after)) {
+		at := pointer + "/" + jsonpointer.Escape(key)
 		old, had := before[key]
-		oldFields, wasObject := old.(map[string]any)
-		fields, isObject := after[key].(map[string]any)
-		if wasObject && isObject {
-			ops = changes(ops, pointer+"/"+jsonpointer.Escape(key), oldFields, fields)
+		if inner, ok := changesInside(at, old, after[key]); ok {
+			ops = append(ops, inner...)
 		} else if !had || !reflect.DeepEqual(old, after[key]) {
-			ops = append(ops, set(pointer+"/"+jsonpointer.Escape(key), after[key]))
+			ops = append(ops, set(at, after[key]))
 		}
 	}
 	for key := range before {
@@ -31,6 +33,29 @@ func changes(ops []jsonpatch.Operation, pointer string, before, after map[string
 		}
 	}
 	return ops
+}
+
+// changesInside edits an object, or a few fields in a list of objects. It reports false for a value that is set whole.
+func changesInside(pointer string, before, after any) (ops []jsonpatch.Operation, ok bool) {
+	if fields, isObject := after.(map[string]any); isObject {
+		old, wasObject := before.(map[string]any)
+		if wasObject {
+			ops = changes(nil, pointer, old, fields)
+		}
+		return ops, wasObject
+	}
+	old, _ := before.([]any)
+	items, _ := after.([]any)
+	if len(items) == 0 || len(items) != len(old) {
+		return nil, false
+	}
+	for i := range items {
+		inner, ok := changesInside(pointer+"/"+strconv.Itoa(i), old[i], items[i])
+		if ops = append(ops, inner...); !ok || len(ops) > maxListChanges {
+			return nil, false
+		}
+	}
+	return ops, true
 }
 
 func set(pointer string, value any) jsonpatch.Operation {

@@ -14,7 +14,7 @@ import (
 func jsonObject(depth int) *rapid.Generator[map[string]any] {
 	values := []*rapid.Generator[any]{rapid.SampledFrom([]any{nil, true, "", "a", int64(0), int64(1<<53 + 1), 0.5, []any{}, []any{nil, int64(1)}})}
 	if depth > 0 {
-		values = append(values, jsonObject(depth-1).AsAny())
+		values = append(values, jsonObject(depth-1).AsAny(), rapid.SliceOfN(jsonObject(depth-1).AsAny(), 1, 2).AsAny())
 	}
 	return rapid.MapOf(rapid.SampledFrom([]string{"a", "0", "-", "a/b", "~1"}), rapid.OneOf(values...))
 }

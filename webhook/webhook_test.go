@@ -1,12 +1,15 @@
 package webhook_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -85,18 +88,18 @@ func TestOwnership(t *testing.T) {
 			if len(reply.Patches) == 0 {
 				t.Fatalf("the object was not migrated: %v %v", reply.Result, reply.Warnings)
 			}
-			got, want := "", ""
-			for _, op := range reply.Patches {
-				if op.Path == "/metadata/managedFields" {
-					value, _ := json.Marshal(op.Value)
-					got = string(value)
-				}
+			ops, _ := json.Marshal(reply.Patches)
+			patch, err := jsonpatch.DecodePatch(ops)
+			if err == nil {
+				obj, err = patch.Apply(obj)
 			}
-			if c.want != "" {
-				want = `[{"fieldsV1":{"f:spec":` + c.want + `},"manager":"m"}]`
+			var got metav1.PartialObjectMetadata
+			if err := errors.Join(err, json.Unmarshal(obj, &got)); err != nil {
+				t.Fatal(err)
 			}
-			if got != want {
-				t.Errorf("managedFields become %s, want %s", got, want)
+			want := `{"f:spec":` + cmp.Or(c.want, c.owned) + `}`
+			if len(got.ManagedFields) != 1 || !jsonpatch.Equal(got.ManagedFields[0].FieldsV1.GetRawBytes(), []byte(want)) {
+				t.Errorf("managedFields become %v, want %s", got.ManagedFields, want)
 			}
 		})
 	}
