@@ -3,6 +3,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -107,4 +108,18 @@ func TestARenameOfTheLastLabelLeavesTheLabelsToOthers(t *testing.T) {
 	f.set(`version: 2.0.0, unstamped: {version: 1.0.0}, patches: [{semverRange: "<2.0.0", rename: {from: /metadata/labels/auth, to: /spec/auth}}]`, "True")
 	must(t, f.apply("owner", strings.Replace(f.widget("w", "", `{count: 1}`), "name: w", "name: w, labels: {team: shop}", 1)))
 	f.expect("w", "2.0.0", `{count: 1, auth: oidc}`)
+}
+
+func TestARepeatedReplaceInTheOldFormStoresNothing(t *testing.T) {
+	f := upgraded(t, `{size: 3}`)
+	replace := func() string {
+		obj := f.parse(f.widget("w", "1.0.0", `{size: 4, count: 1}`))
+		obj.SetResourceVersion(f.get("w").GetResourceVersion())
+		must(t, f.client.Update(t.Context(), obj, client.FieldOwner("kubectl-replace")))
+		return obj.GetResourceVersion()
+	}
+	first := replace()
+	// The times in managedFields are whole seconds.
+	time.Sleep(time.Second)
+	expectEqual(t, "the resourceVersion", replace(), first)
 }

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -59,13 +58,16 @@ func explore(t *testing.T, batch int, done func() bool, property func(*rapid.T))
 
 // play runs histories until they hold the number of writes for a short run, or for a soak.
 func play(t *testing.T, z size, batch, short, long int, start func(*rapid.T, *operator) driver) {
-	var once sync.Once
+	told := false
 	counts, want := &tally{}, map[bool]int{false: short, true: long}[*soak]
-	explore(t, batch, func() bool { return counts.total(writes) >= want }, func(r *rapid.T) {
+	explore(t, batch, func() bool { told = false; return counts.total(writes) >= want }, func(r *rapid.T) {
 		h := z.histories().Draw(r, "history")
 		if err := h.run(start(r, &h.operator), counts); err != nil {
 			// A race on the real server may not happen again.
-			once.Do(func() { t.Log("before shrinking:", err) })
+			if !told {
+				told = true
+				t.Log("before shrinking:", err)
+			}
 			r.Log(failure{h, err})
 			r.Fatal("a law is broken")
 		}

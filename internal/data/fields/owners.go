@@ -94,7 +94,14 @@ func (all Managers) Write(object, stored map[string]any) {
 		}
 	}
 	metadata, ok := object["metadata"].(map[string]any)
-	if !ok || merged.sameAs(ManagersOf(object)) {
+	switch {
+	case !ok:
+		return
+	case len(merged) > 0 && sameContent(object, stored) && merged.sameAs(ManagersOf(stored)):
+		// New times alone would make a write that changes nothing into one that is stored.
+		metadata["managedFields"] = tree.Copy(entriesOf(stored))
+		return
+	case merged.sameAs(ManagersOf(object)):
 		return
 	}
 	var entries []any
@@ -105,13 +112,25 @@ func (all Managers) Write(object, stored map[string]any) {
 		}
 		entries = append(entries, entry)
 	}
-	// The API server overlooks new times in a write that changes nothing, but not the new order that they give.
-	if metadata["managedFields"] = tree.Copy(entriesOf(stored)); !tree.Equal(object, stored) || !merged.sameAs(ManagersOf(stored)) {
-		metadata["managedFields"] = entries
-	}
-	if len(entries) == 0 {
+	if metadata["managedFields"] = entries; len(entries) == 0 {
 		delete(metadata, "managedFields")
 	}
+}
+
+// sameContent overlooks what a replace may leave out, and the API server then takes from the stored object.
+func sameContent(object, stored map[string]any) bool {
+	content := func(object map[string]any) map[string]any {
+		rest := map[string]any{}
+		maps.Copy(rest, object)
+		given, _ := object["metadata"].(map[string]any)
+		metadata := map[string]any{}
+		for _, key := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
+			metadata[key] = given[key]
+		}
+		rest["metadata"], rest["status"] = metadata, nil
+		return rest
+	}
+	return tree.Equal(content(object), content(stored))
 }
 
 // sameAs overlooks times and order.

@@ -43,11 +43,10 @@ func (a *admission) dropStaleClaims(before, after map[string]any) {
 		return
 	}
 	s := a.set
-	made, _ := fields.Diff(s.Scope.Only(before), s.Scope.Only(after), s.Root)
-	drop := func(m fields.Manager) *fields.Set {
-		claimed := m.Fields.Part(made)
-		return m.Fields.Drop(claimed.Without(fields.Leaves(before, s.Root)))
-	}
+	before = s.Scope.Only(before)
+	made, _ := fields.Diff(before, s.Scope.Only(after), s.Root)
+	present := fields.Leaves(before, s.Root)
+	drop := func(m fields.Manager) *fields.Set { return m.Fields.Drop(m.Fields.Part(made).Without(present)) }
 	a.owners, a.formerOwners = a.owners.Map(drop), a.formerOwners.Map(drop)
 }
 
