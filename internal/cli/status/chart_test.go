@@ -4,10 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
@@ -45,24 +43,21 @@ func TestTheChartsFile(t *testing.T) {
 }
 
 func TestAStaleStatusIsDoubted(t *testing.T) {
-	renewed := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, test := range []struct {
-		holder, webhook string
-		age             time.Duration
-		err             error
-		want            string
+		led                bool
+		set, webhook, want string
+		err                error
 	}{
-		{holder: "pod", webhook: "a", age: 5 * time.Second},
-		{holder: "pod", webhook: "a", age: time.Minute, want: "no replica"},
-		{webhook: "a", want: "no replica"},
-		{holder: "pod", webhook: "b", want: "has no webhook"},
-		{webhook: "a", err: errors.New("forbidden")},
+		{led: true, set: "a", webhook: "a"},
+		{led: true, webhook: "a"},
+		{set: "a", webhook: "a", want: "no replica"},
+		{want: "no replica"},
+		{led: true, set: "a", webhook: "b", want: "has no webhook"},
+		{set: "a", webhook: "a", err: errors.New("forbidden")},
 	} {
-		i := installation{leasesErr: test.err}
+		i := installation{led: test.led, leasesErr: test.err}
 		i.webhooks.Webhooks = append(i.webhooks.Webhooks, admissionv1.MutatingWebhook{Name: test.webhook})
-		i.leases = *decode[coordinationv1.LeaseList](t,
-			`items: [{spec: {holderIdentity: %q, leaseDurationSeconds: 15, renewTime: "2026-01-01T00:00:00.000000Z"}}]`, test.holder)
-		if got := i.doubt("a", renewed.Add(test.age)); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+		if got := i.doubt(test.set); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%+v: %q", test, got)
 		}
 	}

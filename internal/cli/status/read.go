@@ -55,16 +55,16 @@ func (q Query) Read(ctx context.Context, c client.Reader) (o Overview, notes []s
 	if namespace == "." && setsErr == nil {
 		o.PatchSets = q.Chart.summarize(sets.Items, name, func() bool { return q.Chart.rollingOut(ctx, c) })
 	}
-	if err := o.confirm(ctx, c); apierrors.IsForbidden(err) {
-		notes = append(notes, oneLine(err.Error()))
-	} else if err != nil {
-		return o, nil, err
-	}
 	for i := range releases.Items {
 		o.Releases = append(o.Releases, ofRelease(&releases.Items[i]))
 	}
 	for i := range conversions.Items {
 		o.Conversions = append(o.Conversions, ofConversion(&conversions.Items[i]))
+	}
+	if err := o.confirm(ctx, c); apierrors.IsForbidden(err) {
+		notes = append(notes, oneLine(err.Error()))
+	} else if err != nil {
+		return o, nil, err
 	}
 	if apierrors.IsForbidden(conversionsErr) {
 		// A role that was made for the other two kinds is enough.
