@@ -70,6 +70,10 @@ func (s *Set) Current(obj metav1.Object) bool {
 	return s.admitter.Current(obj.GetAnnotations()[VersionAnnotation])
 }
 
+// Stamp returns the annotations that say that an object is written for the set's version.
+// A program gives them to the objects that it creates, which then keep their meaning under any version in effect.
+func (s *Set) Stamp() map[string]string { return s.admitter.Stamp() }
+
 // Origin returns the version that a stored object comes from: its stamp, else
 // what spec.unstamped says. The error wraps [ErrUnknownVersion].
 func (s *Set) Origin(obj map[string]any) (string, error) { return s.admitter.Origin(obj) }

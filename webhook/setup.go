@@ -58,10 +58,11 @@ type Options struct {
 
 // Upgrade is what [Setup] has added to a manager.
 type Upgrade struct {
-	replicas map[string]*embedded.Replica
-	progress *reporter
-	events   events.EventRecorder
-	ready    atomic.Bool
+	replicas   map[string]*embedded.Replica
+	converters map[string]Converter
+	progress   *reporter
+	events     events.EventRecorder
+	ready      atomic.Bool
 }
 
 // Setup gives an operator all of crlift, with no PatchSet and no second Deployment.
@@ -85,7 +86,7 @@ func Setup(mgr manager.Manager, opts Options) (*Upgrade, error) {
 		opts.Namespace = string(name)
 	}
 	u := &Upgrade{
-		replicas: map[string]*embedded.Replica{}, events: mgr.GetEventRecorder("crlift"),
+		replicas: map[string]*embedded.Replica{}, converters: map[string]Converter{}, events: mgr.GetEventRecorder("crlift"),
 		progress: &reporter{notify: opts.OnProgress, work: map[string]*work{}},
 	}
 	if !opts.SkipOperatorCondition {
@@ -93,9 +94,15 @@ func Setup(mgr manager.Manager, opts Options) (*Upgrade, error) {
 			return nil, err
 		}
 	}
+	if err := u.addConversions(mgr, files.conversions); err != nil {
+		return nil, err
+	}
 	for _, config := range files.sets {
 		set := config.Set
 		config.Namespace, config.Limits = opts.Namespace, sweeper.Limits{Concurrency: opts.SweepConcurrency, Rate: opts.SweepRate}
+		if c, found := u.converters[set.Name()]; found {
+			config.HasConversion = c.Conversion.HasSteps()
+		}
 		config.Report = func(ctx context.Context, ps *v1alpha1.PatchSet) error {
 			return u.progress.report(ctx, set.Name(), func(w *work) { w.set = new(progressOf(set, ps)) })
 		}
@@ -104,12 +111,11 @@ func Setup(mgr manager.Manager, opts Options) (*Upgrade, error) {
 			return nil, err
 		}
 	}
-	if err := u.addConversions(mgr, files.conversions); err != nil {
-		return nil, err
-	}
 	server := mgr.GetWebhookServer()
-	server.Register(MutatePath, &admission.Webhook{Handler: u.handler(Hook.Mutate)})
-	server.Register(ValidatePath, &admission.Webhook{Handler: u.handler(Hook.Validate)})
+	server.Register(MutatePath, &admission.Webhook{Handler: u.handler(true)})
+	server.Register(ValidatePath, &admission.Webhook{Handler: u.handler(false)})
+	server.Register(GuardPath, &admission.Webhook{Handler: admission.HandlerFunc(u.guard)})
+	server.Register(ConvertPath, http.HandlerFunc(cannotConvert))
 	return u, mgr.AddReadyzCheck("crlift", u.readiness(server.StartedChecker()))
 }
 

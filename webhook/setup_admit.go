@@ -8,7 +8,10 @@ import (
 	"net/http"
 	"reflect"
 
+	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
@@ -20,15 +23,16 @@ import (
 	"github.com/crlift/crlift/patches"
 )
 
-// handler finds the set of a write, and keeps a replica from judging one that is another version's.
-func (u *Upgrade) handler(judge func(Hook, context.Context, admission.Request) admission.Response) admission.HandlerFunc {
+// handler finds the set of a write, and gives the write the meaning that it has under the
+// version in effect, whichever replica it reaches.
+func (u *Upgrade) handler(mutating bool) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		crd := crdOf(req)
 		replica := u.replicas[crd]
-		if replica == nil {
+		if _, converts := u.converters[crd]; replica == nil && !converts {
 			return admission.Errored(http.StatusBadRequest, fmt.Errorf("the operator has no patches for %s; the webhook's rules must not name it", crd))
 		}
-		if len(req.Object.Raw) == 0 || req.SubResource != "" {
+		if replica == nil || len(req.Object.Raw) == 0 || req.SubResource != "" {
 			return admission.Allowed("")
 		}
 		object, objectErr := readOutline(req.Object.Raw)
@@ -44,12 +48,41 @@ func (u *Upgrade) handler(judge func(Hook, context.Context, admission.Request) a
 		if response, settled := settle(view, object, stored); settled {
 			return response
 		}
+		var stamping []jsonpatch.Operation
+		if view.Early() && stored == nil && object.stamp() == "" {
+			stamp, err := replica.Stamp(ctx, view)
+			if err != nil {
+				return retryLater(err.Error())
+			}
+			if req.Object.Raw, stamping, err = annotated(req.Object.Raw, stamp); err != nil {
+				return admission.Errored(http.StatusBadRequest, err)
+			}
+		}
 		hook := Hook{Set: view.Set, CreatedUnder: view.Effect.VersionAt, Restore: view.Restore(), Hold: view.Hold}
 		if !ptr.Deref(req.DryRun, false) {
 			hook.Observe = func(_ patches.Write, r patches.Result) { status.RecordNotices(u.events, r.Object, r.Notices) }
 		}
-		return judge(hook, ctx, req)
+		if !mutating {
+			return hook.Validate(ctx, req)
+		}
+		response := hook.Mutate(ctx, req)
+		if response.Allowed {
+			response.Patches = append(stamping, response.Patches...)
+		}
+		return response
 	}
+}
+
+// annotated returns an object with more annotations, and the patch that adds them.
+func annotated(raw []byte, added map[string]string) ([]byte, []jsonpatch.Operation, error) {
+	before := &unstructured.Unstructured{}
+	if err := before.UnmarshalJSON(raw); err != nil {
+		return nil, nil, err
+	}
+	after := before.DeepCopy()
+	after.SetAnnotations(labels.Merge(before.GetAnnotations(), added))
+	raw, err := after.MarshalJSON()
+	return raw, changes(nil, "", before.Object, after.Object), err
 }
 
 func crdOf(req admission.Request) string {
@@ -64,6 +97,10 @@ func settle(view embedded.View, object, stored *outline) (_ admission.Response, 
 	}
 	newer := view.Arriving
 	switch {
+	case view.Refusal != nil && stored != nil && stored.DeletionTimestamp != nil && object.sameContent(stored):
+		return admission.Allowed(""), true
+	case view.Refusal != nil:
+		return retryLater(view.Refusal.Error()), true
 	case !view.Begun && stored == nil && object.stamp() == "":
 		// Stored now, it would pass for an object from before crlift, and be migrated.
 		return retryLater("version " + own + " of the operator has not begun its upgrade; it needs the lead, and a CRD that fits its patches"), true
@@ -71,6 +108,9 @@ func settle(view embedded.View, object, stored *outline) (_ admission.Response, 
 		return admission.Allowed(""), true
 	case view.Superseded():
 		newer = view.Effect.Version
+	case view.Early() && object.stamp() != stored.stamp() && versions.Lower(view.Effect.Version, object.stamp()) && !versions.Lower(own, object.stamp()):
+		// Were this version withdrawn, the object would be left ahead, with no way back.
+		return retryLater(fmt.Sprintf("this write needs version %s, which has not taken effect yet", object.stamp())), true
 	case !arriving(object) && !arriving(stored):
 		return admission.Response{}, false
 	}

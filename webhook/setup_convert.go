@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,11 +25,10 @@ func (u *Upgrade) addConversions(mgr manager.Manager, conversions []*patches.Con
 	if err != nil {
 		return err
 	}
-	converters := map[string]Converter{}
 	for _, conversion := range conversions {
 		crd := conversion.Name()
-		converters[crd] = Converter{Conversion: conversion, Reader: live}
-		mgr.GetWebhookServer().Register(ConvertPath+crd, converters[crd])
+		u.converters[crd] = Converter{Conversion: conversion, Reader: live}
+		mgr.GetWebhookServer().Register(ConvertPath+crd, u.converters[crd])
 		u.progress.of(crd).hasStorage = true
 		if err := mgr.Add(&embedded.Storage{
 			Client: live, Conversion: conversion,
@@ -40,12 +40,26 @@ func (u *Upgrade) addConversions(mgr manager.Manager, conversions []*patches.Con
 			return err
 		}
 	}
-	mgr.GetWebhookServer().Register(GuardPath, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
-		converter, found := converters[crdOf(req)]
-		if !found {
-			return admission.Errored(http.StatusBadRequest, fmt.Errorf("the operator has no Conversion for %s; the webhook's rules must not name it", crdOf(req)))
-		}
-		return converter.Mutate(ctx, req)
-	})})
 	return nil
+}
+
+func (u *Upgrade) guard(ctx context.Context, req admission.Request) admission.Response {
+	converter, found := u.converters[crdOf(req)]
+	if !found {
+		return retryLater(noConversion(crdOf(req)))
+	}
+	return converter.Mutate(ctx, req)
+}
+
+// cannotConvert makes the API server ask again on a new connection, which in a
+// rolling update may lead to a replica that has the Conversion.
+func cannotConvert(w http.ResponseWriter, req *http.Request) {
+	w.Header().Set("Retry-After", "0")
+	w.Header().Set("Connection", "close")
+	// Of a 503, the API server would not show the text.
+	http.Error(w, noConversion(strings.TrimPrefix(req.URL.Path, ConvertPath)), http.StatusNotImplemented)
+}
+
+func noConversion(crd string) string {
+	return fmt.Sprintf("this replica of the operator has no Conversion for %s", crd)
 }

@@ -2,9 +2,11 @@ package webhook
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -90,8 +92,27 @@ func (s *shipped) addSet(text []byte, opts patches.Options) error {
 	if err := findings.Err(); err != nil {
 		return err
 	}
-	s.sets = append(s.sets, embedded.Config{Set: set, Load: func(crd *schemas.CRD) (*patches.Set, error) { return patches.Load(text, opts, crd) }})
+	s.sets = append(s.sets, embedded.Config{Set: set, Load: func(crd *schemas.CRD) (*patches.Set, error) { return loadFor(crd, set, text, opts) }})
 	return s.once("set for "+set.Name(), opts)
+}
+
+// loadFor loads the text of a set again, for the cluster's CRD. A set that does not fit is
+// returned with the error, if it can judge writes by that CRD.
+func loadFor(crd *schemas.CRD, own *patches.Set, text []byte, opts patches.Options) (_ *patches.Set, err error) {
+	// A set that named no API version keeps working when the next release adds a second.
+	object, version := own.Object(), own.GroupVersionKind().Version
+	if spec, _ := object["spec"].(map[string]any); spec["targetAPIVersion"] == nil && !slices.Equal(crd.Versions(), []string{version}) {
+		spec["targetAPIVersion"] = version
+		if text, err = json.Marshal(object); err != nil {
+			return nil, err
+		}
+	}
+	// Writes wait for this, so the trials of Check are left out where that can be.
+	set, err := patches.Load(text, opts, crd)
+	if err != nil {
+		set, _ = patches.Check(text, opts, crd)
+	}
+	return set, err
 }
 
 func (s *shipped) addConversion(text []byte, opts patches.Options) error {

@@ -53,35 +53,60 @@ func retryable(err error) error {
 	return nil
 }
 
+// awaitRetry waits until a create with a stamp is denied as retryable, for a cause.
+func (f *fixture) awaitRetry(stamp, cause string) {
+	f.Helper()
+	testenv.Eventually(f, func() error {
+		err := f.once("", f.widget("probe", stamp, "{}"), true)
+		if err != nil && !strings.Contains(err.Error(), cause) {
+			return err
+		}
+		return retryable(err)
+	})
+}
+
+// awaitStamp waits until new objects get a stamp, or none.
+func (f *fixture) awaitStamp(stamp string) {
+	f.Helper()
+	testenv.Eventually(f, func() error {
+		probe := f.parse(f.widget("probe", "", "{}"))
+		return errors.Join(f.client.Create(f.Context(), probe, client.DryRunAll), f.differs(probe, stamp, "{}"))
+	})
+}
+
+// takeOver replaces a replica, if there is one, and waits for the new one to report a reason.
+func (f *fixture) takeOver(old *harness.Operator, spec, reason string) *harness.Operator {
+	f.Helper()
+	o := f.embed(spec)
+	o.Route(f.name, "v1")
+	if old != nil {
+		old.Stop()
+	}
+	o.Await(reason)
+	return o
+}
+
 func TestEmbeddedRollingUpdate(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	leader := f.embed(v1)
 	leader.Route(f.name, "v1")
 	leader.Await(v1alpha1.ConditionReady)
-	reaches := func(stamp string) {
-		t.Helper()
-		testenv.Eventually(t, func() error {
-			probe := f.parse(f.widget("probe", "", "{}"))
-			return errors.Join(f.client.Create(f.Context(), probe, client.DryRunAll), f.differs(probe, stamp, "{}"))
-		})
-	}
-	reaches("1.0.0")
+	f.awaitStamp("1.0.0")
 	f.create("old", "", `{count: 2}`)
 
-	// While the old version leads, the new one migrates nothing.
+	// While the old version leads, a write means the same to both, and none may need the new one.
 	next := f.embed(v2)
 	next.Route(f.name, "v1")
-	reaches("2.0.0")
+	f.awaitRetry("2.0.0", "has not taken effect yet")
 	must(t, f.patch("old", `{spec: {count: 3}}`))
 	f.expect("old", "1.0.0", `{count: 3}`)
 	f.create("new", "", `{count: 5}`)
+	f.expect("new", "1.0.0", `{count: 5}`)
+	must(t, retryable(f.once("new", `{metadata: {annotations: {crlift.dev/version: 2.0.0}}}`, false)))
 
-	// The old one leaves the new one's objects alone, but for their finalizers.
 	leader.Route(f.name, "v1")
-	reaches("1.0.0")
-	must(t, retryable(f.once("new", `{spec: {count: 6}}`, false)))
-	must(t, f.once("new", `{metadata: {finalizers: []}}`, false))
+	f.awaitRetry("2.0.0", "reached a replica of 1.0.0")
 	if err := f.once("", f.widget("typo", "9.0.0", "{}"), false); !apierrors.IsForbidden(err) {
 		t.Errorf("a stamp that no replica serves: %v", err)
 	}
@@ -91,10 +116,12 @@ func TestEmbeddedRollingUpdate(t *testing.T) {
 	leader.Stop()
 	expectEqual(t, "objects", next.Await(v1alpha1.ConditionReady).Current, 2)
 	f.expect("old", "2.0.0", `{count: 6}`)
-	f.expect("new", "2.0.0", `{count: 5}`)
+	f.expect("new", "2.0.0", `{count: 10}`)
 	follower := f.embed(v1)
 	follower.Route(f.name, "v1")
-	testenv.Eventually(t, func() error { return retryable(f.once("", f.widget("probe", "", "{}"), true)) })
+	f.awaitRetry("", "reached a replica of 1.0.0")
+	must(t, retryable(f.once("new", `{spec: {count: 6}}`, false)))
+	must(t, f.once("new", `{metadata: {finalizers: []}}`, false))
 
 	// It does not roll back unless a set allows that.
 	next.Stop()
@@ -112,7 +139,7 @@ func TestEmbeddedWaitsForItsCRD(t *testing.T) {
 	o := f.embed(v2)
 	o.Route(f.name, "v1")
 	o.Await(v1alpha1.ReasonCheckFailed)
-	testenv.Eventually(t, func() error { return retryable(f.once("", f.widget("probe", "", "{}"), true)) })
+	f.awaitRetry("", "has not begun")
 	must(t, f.patch("w", `{spec: {size: 4}}`))
 	f.expect("w", "", `{size: 4}`)
 

@@ -1,16 +1,12 @@
 package e2e
 
 import (
-	"errors"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/crlift/crlift/internal/api/v1alpha1"
-	"github.com/crlift/crlift/internal/kube/testenv"
 	"github.com/crlift/crlift/test/harness"
 )
 
@@ -18,10 +14,7 @@ import (
 func (f *fixture) deleteSet() {
 	f.Helper()
 	must(f, f.client.Delete(f.Context(), f.patchSetKey()))
-	testenv.Eventually(f, func() error {
-		probe := f.parse(f.widget("probe", "", `{}`))
-		return errors.Join(f.client.Create(f.Context(), probe, client.DryRunAll), f.differs(probe, "", `{}`))
-	})
+	f.awaitStamp("")
 	time.Sleep(time.Second)
 }
 

@@ -111,6 +111,15 @@ func (c *Conversion) File() ([]byte, error) {
 	})
 }
 
+// HasSteps reports whether the spec has rules between API versions, valid or not.
+func (c *Conversion) HasSteps() bool {
+	var spec struct {
+		Steps []any `json:"steps"`
+	}
+	_ = json.Unmarshal(c.Spec.Raw, &spec)
+	return len(spec.Steps) > 0
+}
+
 // ConversionPath is where crlift serves the conversion webhook of a CRD.
 func ConversionPath(crd string) string { return "/convert/" + crd }
 

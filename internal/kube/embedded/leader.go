@@ -155,6 +155,10 @@ func (l *leader) step(ctx context.Context) (*v1alpha1.PatchSet, error) {
 		l.stopSweep()
 		if reason, message, err := l.obstacle(ctx, c, rec); err != nil {
 			return nil, err
+		} else if reason == v1alpha1.ReasonWaitingForGate && e == nil {
+			// Whichever version takes effect first must know that objects were created during a wait.
+			rec.Status.Waiting = status.Truncate(message)
+			return l.stalled(reason, message), l.write(ctx, rec, map[string]any{stateKey: rec.state})
 		} else if reason != "" {
 			return l.stalled(reason, message), nil
 		}
@@ -195,12 +199,12 @@ func (l *leader) takeEffect(ctx context.Context, set *patches.Set, rec *record) 
 		return err
 	}
 	ps := rec.patchSet(set.Name())
-	next, err := timeline.History{Objects: objects, Now: time.Now(), CreatedAt: l.createdAt}.Next(ctx, ps, set)
+	next, err := timeline.History{Objects: objects, Metadata: l.cluster.GetAPIReader(), Now: time.Now(), CreatedAt: l.createdAt}.Next(ctx, ps, set)
 	if err != nil {
 		return err
 	}
 	next.Generation, next.APIVersion, next.Suspended = ps.Generation+1, set.GroupVersionKind().Version, set.Suspended()
-	rec.Restores, rec.arriving, l.supersededAt = set.Restores(), arrival{}, time.Time{}
+	rec.Restores, rec.Stamp, rec.arriving, l.supersededAt = set.Restores(), set.Stamp(), arrival{}, time.Time{}
 	rec.Status = v1alpha1.PatchSetStatus{InEffect: &next}
 	delete(rec.configMap.Data, arrivingKey)
 	if err := l.write(ctx, rec, map[string]any{stateKey: rec.state}); err != nil {
@@ -252,6 +256,7 @@ func (l *leader) ensureSweep(ctx context.Context, c *checked, v View, ps *v1alph
 	ctx, stop := context.WithCancel(ctx)
 	s, err := sweeper.Start(ctx, l.cluster, sweeper.Job{
 		Limits: l.Limits, Set: v.Set, Hold: v.Hold, Write: v.write, Changed: l.changed,
+		HasConversion: func(context.Context) (bool, error) { return l.HasConversion, nil },
 		WhyNotCalled: func(context.Context) string {
 			return "see whether the operator's mutating webhook is registered, and whether its namespaceSelector or objectSelector leaves the object out"
 		},

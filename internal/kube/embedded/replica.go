@@ -2,12 +2,11 @@
 // in place of a PatchSet.
 //
 // A replica has only the set of its own binary. The leader's version takes effect.
-// A replica with a higher one migrates nothing until then, and one with a lower
-// leaves writes to the others.
+// Until then a replica with a higher one stamps new objects with the version in effect
+// and migrates nothing. One with a lower leaves writes to the others.
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +29,7 @@ import (
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/data/versions"
 	"github.com/crlift/crlift/internal/kube/clock"
+	"github.com/crlift/crlift/internal/kube/storage"
 	"github.com/crlift/crlift/internal/kube/sweeper"
 	"github.com/crlift/crlift/patches"
 	"github.com/crlift/crlift/schemas"
@@ -42,8 +42,11 @@ const arrivalTime, announceInterval = 30 * time.Second, 10 * time.Second
 type Config struct {
 	// Set has passed its check against the operator's own CRD.
 	Set *patches.Set
-	// Load loads the same file for the cluster's CRD. It runs no trials, since writes wait for it.
-	Load      func(*schemas.CRD) (*patches.Set, error)
+	// Load loads the same file for the cluster's CRD. With an error, it may still return a set that stamps and guards.
+	Load func(*schemas.CRD) (*patches.Set, error)
+	// HasConversion is true if the operator has rules between the CRD's API versions.
+	HasConversion bool
+
 	Namespace string
 	Limits    sweeper.Limits
 	// Report gets the leader's status after each step, with the stages of Ready. An error calls for another step.
@@ -58,6 +61,10 @@ type Replica struct {
 	cluster cluster.Cluster
 	// preceded is set if this process ran before a higher version took effect.
 	preceded atomic.Bool
+
+	// confirmed is the generation in effect, of a lower version, that the objects agree with.
+	confirmed  atomic.Int64
+	confirming sync.Mutex
 
 	mu      sync.Mutex
 	checked *checked
@@ -91,6 +98,8 @@ type checked struct {
 	// invalid says why the set does not fit the CRD, and reason is the word for it.
 	invalid error
 	reason  string
+	// refusal, if not nil, is why no write can be judged, or stored whole, under this CRD.
+	refusal error
 }
 
 func (r *Replica) check(ctx context.Context) (*checked, error) {
@@ -110,11 +119,17 @@ func (r *Replica) check(ctx context.Context) (*checked, error) {
 		return nil, err
 	}
 	set, err := r.Load(compiled)
-	r.checked = &checked{crd: crd, set: cmp.Or(set, r.Set)}
+	c := &checked{crd: crd, set: set}
 	if err != nil {
-		r.checked.reason, r.checked.invalid = v1alpha1.ReasonCheckFailed, fmt.Errorf("version %s fails its check against the cluster's CRD: %w", r.Set.Version(), err)
+		c.reason, c.invalid = v1alpha1.ReasonCheckFailed, fmt.Errorf("version %s fails its check against the cluster's CRD: %w", r.Set.Version(), err)
 	}
-	return r.checked, nil
+	if set == nil || set.Schema() == nil {
+		c.set, c.refusal = r.Set, c.invalid
+	} else if r.HasConversion && storage.Unconverted(crd) {
+		c.refusal = storage.ErrUnconverted
+	}
+	r.checked = c
+	return c, nil
 }
 
 // Prepare returns nil once the replica can judge writes, and the older ones know of it.
@@ -163,7 +178,7 @@ func (a announcing) Start(ctx context.Context) error {
 	go func() {
 		for clock.Sleep(ctx, announceInterval) {
 			view, err := a.replica.View(ctx, false)
-			if err == nil && view.early() {
+			if err == nil && view.Early() {
 				err = a.replica.announce(ctx)
 			}
 			if err != nil && ctx.Err() == nil {

@@ -33,8 +33,10 @@ type state struct {
 	// CRD is the UID of the CRD. The state is void for another, which has other objects.
 	CRD types.UID `json:"crdUID"`
 	// Restores is true if the set in effect has onDowngrade: Restore.
-	Restores bool                    `json:"restores,omitempty"`
-	Status   v1alpha1.PatchSetStatus `json:"status"`
+	Restores bool `json:"restores,omitempty"`
+	// Stamp is what that set gives a new object.
+	Stamp  map[string]string       `json:"stamp,omitempty"`
+	Status v1alpha1.PatchSetStatus `json:"status"`
 }
 
 // arrival is how a replica that serves a version which is not in effect yet tells the older ones.

@@ -66,8 +66,8 @@ func (s *Storage) pass(ctx context.Context) (reason, message string) {
 	switch stored, _ := apihelpers.GetCRDStorageVersion(crd); {
 	case stored != version:
 		return v1alpha1.ReasonHeld, fmt.Sprintf("the cluster's CRD stores %s, and the operator's %s", stored, version)
-	case s.Conversion.HasSteps() && (crd.Spec.Conversion == nil || crd.Spec.Conversion.Strategy != apiextensionsv1.WebhookConverter):
-		return v1alpha1.ReasonHeld, "the cluster's CRD has no conversion webhook"
+	case s.Conversion.HasSteps() && storage.Unconverted(crd):
+		return v1alpha1.ReasonHeld, storage.ErrUnconverted.Error()
 	case crd.UID != s.migrated.UID || crd.Generation != s.migrated.Generation || !storage.Trimmed(crd):
 		if reason, err := s.rewrite(ctx, crd); err != nil {
 			return reason, err.Error()

@@ -3,12 +3,15 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"maps"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/data/versions"
 	"github.com/crlift/crlift/internal/kube/sweeper"
+	"github.com/crlift/crlift/internal/kube/timeline"
 	"github.com/crlift/crlift/patches"
 )
 
@@ -23,6 +26,11 @@ type View struct {
 	Arriving string
 	// Hold, if not nil, is why objects that are behind must not be migrated.
 	Hold error
+	// Refusal, if not nil, is why writes must wait for another CRD.
+	Refusal error
+
+	// stamp is that of the version in effect.
+	stamp map[string]string
 }
 
 // View answers from the cache while the replica's version is in effect and no other
@@ -49,13 +57,37 @@ func (r *Replica) view(ctx context.Context, reader client.Reader) (View, error) 
 	if !v.Superseded() {
 		r.preceded.Store(true)
 	}
+	if !v.Early() {
+		r.confirmed.Store(0)
+	}
 	return v, nil
 }
 
+// confirmTime outlasts a write's timeout, so that its repetition finds the answer.
+const confirmTime = time.Minute
+
+// Stamp returns the annotations of a new object for a view that is Early. It fails if the
+// ConfigMap is an old copy: under its version, a manifest in the new form would be converted again.
+func (r *Replica) Stamp(ctx context.Context, v View) (map[string]string, error) {
+	r.confirming.Lock()
+	defer r.confirming.Unlock()
+	if r.confirmed.Load() != v.Effect.Generation {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), confirmTime)
+		defer cancel()
+		if err := timeline.Confirm(ctx, r.cluster.GetAPIReader(), v.Set, v.Effect); err != nil {
+			return nil, fmt.Errorf("ConfigMap %s: %w", r.key, err)
+		}
+		r.confirmed.Store(v.Effect.Generation)
+	}
+	stamp := map[string]string{patches.VersionAnnotation: v.Effect.Version}
+	maps.Copy(stamp, v.stamp)
+	return stamp, nil
+}
+
 func newView(c *checked, rec *record) View {
-	v := View{Set: c.set, Begun: rec != nil}
+	v := View{Set: c.set, Begun: rec != nil, Refusal: c.refusal}
 	if rec != nil {
-		v.Effect, v.Arriving = rec.Status.InEffect, rec.arriving.live()
+		v.Effect, v.stamp, v.Arriving = rec.Status.InEffect, rec.Stamp, rec.arriving.live()
 	}
 	switch {
 	case !v.inEffect():
@@ -74,8 +106,8 @@ func (v View) inEffect() bool {
 	return v.Effect != nil && versions.Order(v.Effect.Version, v.Set.Version()) == 0
 }
 
-// early reports whether a lower version than the replica's is in effect.
-func (v View) early() bool {
+// Early reports whether a lower version than the replica's is in effect.
+func (v View) Early() bool {
 	return v.Effect != nil && versions.Lower(v.Effect.Version, v.Set.Version())
 }
 

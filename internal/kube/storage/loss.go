@@ -2,9 +2,11 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/kube/status"
 	"github.com/crlift/crlift/patches"
+	"github.com/crlift/crlift/schemas"
 )
 
 // BlindError means that the CRD does not let a migration see what it would erase.
@@ -19,27 +22,49 @@ type BlindError struct{ Reason string }
 
 func (e *BlindError) Error() string { return e.Reason }
 
-// findWiderVersions matters only without a conversion webhook, where an object passes to the storage version as it is.
-func (w *rewriter) findWiderVersions() error {
-	if w.schemas.HasConversionWebhook() {
-		return nil
+// ErrUnconverted is why nothing may be written while a CRD with a Conversion is [Unconverted].
+var ErrUnconverted = errors.New("the cluster's CRD has no conversion webhook, so a write would be stored unconverted")
+
+// Unconverted reports whether the API server passes objects between a CRD's versions as they are.
+func Unconverted(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return len(crd.Spec.Versions) > 1 && (crd.Spec.Conversion == nil || crd.Spec.Conversion.Strategy != apiextensionsv1.WebhookConverter)
+}
+
+// Wider returns the stored versions with fields that the API server would prune on the way to
+// another. That happens only without a conversion webhook. The error may be a *BlindError.
+func Wider(crd *schemas.CRD, than string) (wider []*schemas.Version, _ error) {
+	if !Unconverted(crd.Definition()) {
+		return nil, nil
 	}
-	for _, name := range oldVersions(w.CRD) {
-		old, err := w.schemas.Version(name)
-		if err != nil {
-			return err
+	next, err := crd.Version(than)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range crd.Definition().Status.StoredVersions {
+		if name == than {
+			continue
 		}
-		storage, err := w.schemas.Version(w.storage)
+		old, err := crd.Version(name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		switch at, lacks := firstLacking(tree.Pointer{}, old.Structural(), storage.Structural()); {
+		switch at, lacks := firstLacking(tree.Pointer{}, old.Structural(), next.Structural()); {
 		case !lacks:
-		case apihelpers.HasServedCRDVersion(w.CRD, name):
-			w.wider = append(w.wider, name)
+		case slices.Contains(crd.ServedVersions(), name):
+			wider = append(wider, old)
 		default:
-			return &BlindError{fmt.Sprintf("objects stored at %s may have %s, which %s lacks; serve %[1]s, so that they can be examined", name, at, w.storage)}
+			return nil, &BlindError{fmt.Sprintf("objects stored at %s may have %s, which %s lacks; serve %[1]s, so that they can be examined", name, at, than)}
 		}
+	}
+	return wider, nil
+}
+
+// Erases returns an error if next lacks a value of an object that is given in the version old.
+func Erases(next, old *schemas.Version, object map[string]any) error {
+	// A default is nobody's value, and the old version would set it again.
+	chosen := shape.WithoutDefaults(object, old.Structural()).(map[string]any)
+	if lost := next.Prune(chosen); len(lost) > 0 {
+		return fmt.Errorf("%s would erase %s", next.GroupVersionKind().Version, status.List(lost, 3))
 	}
 	return nil
 }
@@ -83,18 +108,15 @@ func (w *rewriter) checkLoss(ctx context.Context, obj *unstructured.Unstructured
 			return refusal{fmt.Errorf("the values that %s cannot hold do not fit in the annotation %s", w.version, patches.PreservedAnnotation)}
 		}
 	}
-	for _, name := range w.wider {
-		view, err := w.get(ctx, client.ObjectKeyFromObject(obj), name)
+	for _, old := range w.wider {
+		view, err := w.get(ctx, client.ObjectKeyFromObject(obj), old.GroupVersionKind().Version)
 		if err != nil {
 			return err
 		}
-		// Both were compiled to find that they differ.
-		old, _ := w.schemas.Version(name)
+		// It was compiled to find that the two differ.
 		storage, _ := w.schemas.Version(w.storage)
-		// A default is nobody's value, and the old version would set it again.
-		chosen := shape.WithoutDefaults(view.Object, old.Structural()).(map[string]any)
-		if lost := storage.Prune(chosen); len(lost) > 0 {
-			return refusal{fmt.Errorf("%s would erase %s", w.storage, status.List(lost, 3))}
+		if err := Erases(storage, old, view.Object); err != nil {
+			return refusal{err}
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ type rewriter struct {
 	// always is set if objects may be stored at another version.
 	always bool
 	// wider are the stored versions with fields that the API server would prune on the way to storage.
-	wider []string
+	wider []*schemas.Version
 }
 
 func newRewriter(m Migration) (*rewriter, error) {
@@ -47,7 +47,8 @@ func newRewriter(m Migration) (*rewriter, error) {
 		return nil, &BlindError{"the CRD serves no version"}
 	}
 	w.version = candidates[i]
-	return w, w.findWiderVersions()
+	w.wider, err = Wider(crd, w.storage)
+	return w, err
 }
 
 func (w *rewriter) apiVersion(version string) string { return w.CRD.Spec.Group + "/" + version }

@@ -32,6 +32,8 @@ type Job struct {
 	Hold error
 	// Write returns what the webhook asks Set about an update.
 	Write func(object, stored map[string]any) patches.Write
+	// HasConversion reports whether crlift has rules between the CRD's API versions.
+	HasConversion func(context.Context) (bool, error)
 	// Register, if not nil, returns once the webhooks for this version are stored.
 	Register func(context.Context) error
 	// WhyNotCalled says what may keep an object from the webhook, or "".
@@ -42,7 +44,7 @@ type Job struct {
 
 // Start sweeps until ctx ends. It takes over what the status of ps says of the job's version.
 func Start(ctx context.Context, c cluster.Cluster, job Job, ps *v1alpha1.PatchSet) (*Sweeper, error) {
-	s := &Sweeper{job: job, client: c.GetClient(), pacer: newPacer(job.Limits), tracker: newTracker(job.Set.Current)}
+	s := &Sweeper{job: job, client: c.GetClient(), reader: c.GetAPIReader(), pacer: newPacer(job.Limits), tracker: newTracker(job.Set.Current)}
 	config, paced := rest.CopyConfig(c.GetConfig()), *c.GetHTTPClient()
 	config.WarningHandlerWithContext, config.QPS, config.RateLimiter = warningCollector{}, -1, nil
 	paced.Transport = pacedTransport{cmp.Or(paced.Transport, http.DefaultTransport), s.pacer}
@@ -55,7 +57,7 @@ func Start(ctx context.Context, c cluster.Cluster, job Job, ps *v1alpha1.PatchSe
 		return nil, err
 	}
 	s.resource = schema.ParseGroupResource(job.Set.Name()).WithVersion(job.Set.GroupVersionKind().Version)
-	s.metadata, s.objects = partial.Resource(s.resource), whole.Resource(s.resource)
+	s.metadata, s.objects = partial.Resource(s.resource), whole
 
 	if reported := ps.Status.Migration; reported != nil && reported.Version == job.Set.Version() {
 		last := ps.Condition(v1alpha1.ConditionMigrated)
@@ -74,5 +76,5 @@ func (s *Sweeper) Progress() (condition *metav1.Condition, counts *v1alpha1.Migr
 	if t.listed {
 		counts = t.migration(s.job.Set.Version())
 	}
-	return new(progress(t, s.job.Set.Version(), s.job.Hold)), counts
+	return new(progress(t, s.job.Set.Version(), cmp.Or(s.job.Hold, t.hold))), counts
 }

@@ -20,6 +20,8 @@ type snapshot struct {
 	failed, unreachable, paused, warnings []v1alpha1.Report
 
 	err string
+	// hold is why the CRD lets no object be written.
+	hold error
 }
 
 func newSnapshot(l *tracker, warnings []v1alpha1.Report, err error) *snapshot {

@@ -41,8 +41,9 @@ type Sweeper struct {
 	job      Job
 	resource schema.GroupVersionResource
 	client   client.Writer
+	reader   client.Reader
 	metadata metadata.Getter
-	objects  dynamic.NamespaceableResourceInterface
+	objects  dynamic.Interface
 	pacer    *pacer
 
 	// The rest belongs to run's goroutine, but for snapshot.
@@ -51,7 +52,10 @@ type Sweeper struct {
 	loadedAt time.Time
 	// whyNotCalled asks the job once in a round of visits.
 	whyNotCalled func() string
-	listed       bool
+	// pruning and hold follow from the CRD, as of the last round of visits.
+	pruning pruning
+	hold    error
+	listed  bool
 	// lastWrite is the resourceVersion of the newest patch since the last list.
 	lastWrite string
 	// resumed means that the status names failures which we have yet to look at ourselves.
@@ -102,8 +106,8 @@ func (s *Sweeper) pass(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", s.job.Set.Name(), err)
 	}
-	if s.visitDue(ctx) {
-		return nil
+	if migrated, err := s.visitDue(ctx); migrated || err != nil {
+		return err
 	}
 	events, err := s.metadata.Watch(ctx, metav1.ListOptions{ResourceVersion: resourceVersion})
 	if err != nil {
@@ -130,8 +134,8 @@ func (s *Sweeper) pass(ctx context.Context) error {
 			stale = true
 		case now := <-ticker.C:
 			if stale || !s.nextRetry.IsZero() && now.After(s.nextRetry) {
-				if s.visitDue(ctx) {
-					return nil
+				if migrated, err := s.visitDue(ctx); migrated || err != nil {
+					return err
 				}
 				s.publish(nil)
 				stale = false
@@ -161,7 +165,7 @@ func (s *Sweeper) list(ctx context.Context) (resourceVersion string, _ error) {
 
 func (s *Sweeper) publish(err error) {
 	t := newSnapshot(s.tracker, s.warnings, err)
-	t.listed = s.listed
+	t.listed, t.hold = s.listed, s.hold
 	if !reflect.DeepEqual(t, s.snapshot.Swap(t)) {
 		s.job.Changed()
 	}

@@ -21,11 +21,15 @@ import (
 	"github.com/crlift/crlift/internal/kube/clock"
 	"github.com/crlift/crlift/internal/kube/rights"
 	"github.com/crlift/crlift/internal/kube/status"
+	"github.com/crlift/crlift/internal/kube/storage"
 	"github.com/crlift/crlift/patches"
 )
 
 // requestTimeout is longer than the API server's own, so it only ends a dead connection.
 const requestTimeout = 70 * time.Second
+
+// holdInterval is how often to see whether the CRD still lets no object be written.
+const holdInterval = 5 * time.Second
 
 var errNotCalled = errors.New("the API server did not pass the object through crlift's webhook")
 
@@ -38,13 +42,22 @@ type outcome struct {
 }
 
 // visitDue visits every object that is due, and reports whether it migrated any.
-func (s *Sweeper) visitDue(ctx context.Context) bool {
+func (s *Sweeper) visitDue(ctx context.Context) (_ bool, err error) {
 	// Even an empty patch would erase for good what the CRD has stopped declaring.
 	if s.job.Hold != nil {
-		return false
+		return false, nil
 	}
 	retrying := time.Now().After(s.nextRetry)
 	due := s.tracker.due(retrying)
+	if s.hold = nil; len(due) > 0 {
+		s.pruning, err = s.findPruning(ctx)
+	}
+	if errors.Is(err, storage.ErrUnconverted) || errors.As(err, new(*storage.BlindError)) {
+		s.hold, s.nextRetry = err, time.Now().Add(holdInterval)
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
 	// A restart that finds the same failures must not report a new migration.
 	resumed := s.resumed
 	s.resumed = false
@@ -82,7 +95,7 @@ func (s *Sweeper) visitDue(ctx context.Context) bool {
 		s.retryWait = min(max(2*s.retryWait, minBackoff), maxBackoff)
 		s.nextRetry = time.Now().Add(s.retryWait)
 	}
-	return s.tracker.counts[migrated] > 0
+	return s.tracker.counts[migrated] > 0, nil
 }
 
 func (s *Sweeper) note(ctx context.Context, o outcome) {
@@ -127,6 +140,9 @@ func (s *Sweeper) visit(ctx context.Context, key types.NamespacedName, refused b
 			return outcome{key: key, record: r}
 		}
 	}
+	if r := s.examine(ctx, key); r != nil {
+		return outcome{key: key, record: *r}
+	}
 	// The patch is empty on purpose: the webhook makes the change, so the
 	// migrated fields stay with their owners and later applies do not conflict.
 	var warnings []string
@@ -146,7 +162,7 @@ func (s *Sweeper) visit(ctx context.Context, key types.NamespacedName, refused b
 
 // diagnose asks the engine why an object stays behind. If it finds no reason, the fault is not the object's.
 func (s *Sweeper) diagnose(ctx context.Context, key types.NamespacedName) record {
-	obj, err := s.objects.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	obj, err := s.objects.Resource(s.resource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	switch {
 	case err != nil:
 		return classifyError(key, err, false)

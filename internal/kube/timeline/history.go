@@ -4,11 +4,13 @@ package timeline
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/data/versions"
@@ -21,7 +23,9 @@ const maxPeriods = 8
 // History is what a PatchSet's next status.inEffect follows from, besides the last.
 type History struct {
 	Objects dynamic.Interface
-	Now     time.Time
+	// Metadata, if not nil, lists the objects at the set's API version, to Confirm the last record.
+	Metadata client.Reader
+	Now      time.Time
 	// Remembered is what was in effect under a deleted PatchSet of the same CRD, or nil.
 	Remembered *v1alpha1.InEffect
 	// CreatedAt is the PatchSet's earliest known resourceVersion, if it is stored.
@@ -33,13 +37,35 @@ type History struct {
 // and the present time as its creation.
 func (h History) Next(ctx context.Context, ps *v1alpha1.PatchSet, set *patches.Set) (v1alpha1.InEffect, error) {
 	if ps.Status.InEffect != nil {
-		return nextInEffect(ps, set.Version(), h.Now), nil
+		return h.following(ctx, ps, set)
 	}
 	found, err := h.survey(ctx, ps, set)
 	if err != nil {
 		return v1alpha1.InEffect{}, err
 	}
 	return found.firstInEffect(h.Remembered), nil
+}
+
+// following is nextInEffect, less what an outdated record cannot know.
+func (h History) following(ctx context.Context, ps *v1alpha1.PatchSet, set *patches.Set) (_ v1alpha1.InEffect, err error) {
+	began := time.Now()
+	if previous := ps.Status.InEffect; h.Metadata != nil && versions.Lower(previous.Version, set.Version()) {
+		err = Confirm(ctx, h.Metadata, set, previous)
+	}
+	if !errors.Is(err, ErrOutdated) {
+		return nextInEffect(ps, set.Version(), h.Now.Add(time.Since(began))), err
+	}
+	found, err := h.survey(ctx, ps, set)
+	if err != nil {
+		return v1alpha1.InEffect{}, err
+	}
+	next := nextInEffect(ps, set.Version(), h.Now.Add(time.Since(began)))
+	// Nothing says when the record's version gave way, or whether its leftovers were removed since.
+	if n := len(next.Periods); n > 1 {
+		next.Periods = slices.Delete(next.Periods, n-2, n-1)
+	}
+	next.From = found.origins(&next)
+	return next, nil
 }
 
 // nextInEffect returns the record for a version that follows the one in effect.

@@ -63,7 +63,9 @@ const (
 )
 
 func (h History) survey(ctx context.Context, ps *v1alpha1.PatchSet, set *patches.Set) (*survey, error) {
-	s := &survey{version: set.Version(), created: ps.CreationTimestamp.Time, gated: len(set.MigrateAfter()) > 0, stamps: sets.New[string]()}
+	s := &survey{version: set.Version(), created: ps.CreationTimestamp.Time, stamps: sets.New[string]()}
+	// The gate may have been that of an earlier spec, which never took effect.
+	s.gated = len(set.MigrateAfter()) > 0 || ps.Status.Waiting != "" || ps.Generation > 1
 	s.fallback, _ = set.Origin(map[string]any{})
 	resource := h.Objects.Resource(schema.ParseGroupResource(ps.Name).WithVersion(set.GroupVersionKind().Version))
 	_, err := paging.Each(ctx, resource.List, metav1.ListOptions{Limit: pageSize}, func(obj *unstructured.Unstructured) error {
@@ -109,9 +111,12 @@ func (s *survey) add(obj metav1.Object, origin string, a age) {
 		return
 	}
 	s.stamps.Insert(origin)
+	s.ranBefore = s.ranBefore || stampedByWebhook(obj)
+}
+
+func stampedByWebhook(obj metav1.Object) bool {
 	// Only a webhook writes a field that then has no manager.
-	s.ranBefore = s.ranBefore || obj.GetAnnotations()[patches.UndoAnnotation] != "" ||
-		!slices.ContainsFunc(obj.GetManagedFields(), ownsStamp)
+	return obj.GetAnnotations()[patches.UndoAnnotation] != "" || !slices.ContainsFunc(obj.GetManagedFields(), ownsStamp)
 }
 
 func ownsStamp(entry metav1.ManagedFieldsEntry) bool {
@@ -123,6 +128,12 @@ func ownsStamp(entry metav1.ManagedFieldsEntry) bool {
 // firstInEffect returns a PatchSet's first record. It keeps the objects' versions, which a migration will overwrite.
 func (s *survey) firstInEffect(remembered *v1alpha1.InEffect) v1alpha1.InEffect {
 	effect := v1alpha1.InEffect{Version: s.version, Timeline: s.timeline(remembered)}
+	effect.From = s.origins(&effect)
+	return effect
+}
+
+// origins returns the older versions that the objects are known to be written for.
+func (s *survey) origins(effect *v1alpha1.InEffect) []string {
 	from := s.stamps.Clone()
 	for _, o := range s.unstamped {
 		if version, known := effect.VersionAt(o.uid, o.created); version != "" {
@@ -131,8 +142,7 @@ func (s *survey) firstInEffect(remembered *v1alpha1.InEffect) v1alpha1.InEffect 
 			from.Insert(o.origin)
 		}
 	}
-	effect.From = older(sets.List(from), s.version)
-	return effect
+	return older(sets.List(from), s.version)
 }
 
 func (s *survey) timeline(remembered *v1alpha1.InEffect) v1alpha1.Timeline {

@@ -123,7 +123,7 @@ func (r *reconciler) advance(ctx context.Context, ps *v1alpha1.PatchSet, part *v
 }
 
 func (r *reconciler) next(ctx context.Context, ps *v1alpha1.PatchSet, set *patches.Set) (_ v1alpha1.InEffect, err error) {
-	history := timeline.History{Objects: r.objects, Now: time.Now(), CreatedAt: r.births.resourceVersion(ps)}
+	history := timeline.History{Objects: r.objects, Metadata: r.live, Now: time.Now(), CreatedAt: r.births.resourceVersion(ps)}
 	if ps.Status.InEffect == nil {
 		crd := catalog.CRDMetadata()
 		if err := r.live.Get(ctx, client.ObjectKey{Name: ps.Name}, crd); err != nil {

@@ -131,8 +131,11 @@ func (c Cluster) stored(ctx context.Context, name string) (*v1alpha1.PatchSet, e
 // future is a time that every object predates, however far this machine's clock is from the server's.
 func future() time.Time { return time.Now().AddDate(1000, 0, 0) }
 
-func (c Cluster) history(ctx context.Context, objects dynamic.Interface, crd metav1.Object, ps *v1alpha1.PatchSet, set *patches.Set) (v1alpha1.InEffect, error) {
+func (c Cluster) history(ctx context.Context, objects servedAs, crd metav1.Object, ps *v1alpha1.PatchSet, set *patches.Set) (v1alpha1.InEffect, error) {
 	history := timeline.History{Objects: objects, Now: future(), CreatedAt: ps.ResourceVersion}
+	if objects.served == objects.target.Version {
+		history.Metadata = c.Client
+	}
 	if ps.Status.InEffect == nil {
 		var err error
 		// Without the right to read it, the objects alone show whether crlift has run before.

@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -142,9 +144,10 @@ func (r *reconciler) ensure(ps *v1alpha1.PatchSet, view *catalog.View) (*sweeper
 	ctx, stop := context.WithCancel(log.IntoContext(r.leading, log.Log.WithName("sweep").WithValues("patchset", req.Name, "version", view.Set.Version())))
 	s, err := sweeper.Start(ctx, r.cluster, sweeper.Job{
 		Limits: r.limits, Set: view.Set, Hold: view.Hold, Write: view.Write,
-		Register:     func(ctx context.Context) error { return r.webhooks.Register(ctx, req.Name) },
-		WhyNotCalled: func(ctx context.Context) string { return r.webhooks.WhyNotCalled(ctx, req.Name) },
-		Changed:      func() { r.queue.Add(req) },
+		HasConversion: func(ctx context.Context) (bool, error) { return r.hasConversion(ctx, req.NamespacedName) },
+		Register:      func(ctx context.Context) error { return r.webhooks.Register(ctx, req.Name) },
+		WhyNotCalled:  func(ctx context.Context) string { return r.webhooks.WhyNotCalled(ctx, req.Name) },
+		Changed:       func() { r.queue.Add(req) },
 	}, ps)
 	if err != nil {
 		stop()
@@ -152,6 +155,18 @@ func (r *reconciler) ensure(ps *v1alpha1.PatchSet, view *catalog.View) (*sweeper
 	}
 	r.running[req.Name] = running{s, view.Token, stop}
 	return s, nil
+}
+
+func (r *reconciler) hasConversion(ctx context.Context, key client.ObjectKey) (bool, error) {
+	conversion := &v1alpha1.Conversion{}
+	err := r.catalog.Client.Get(ctx, key, conversion)
+	// An installation from before Conversions existed has neither their CRD nor the right to read them.
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) || apierrors.IsForbidden(err) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("reading Conversion %s: %w", key.Name, err)
+	}
+	return conversion.HasSteps(), nil
 }
 
 func (r *reconciler) stop(name string) {

@@ -27,6 +27,16 @@ func (s *Set) Current(stamp string) bool {
 	return err == nil && v.Equal(s.Version)
 }
 
+// Stamp returns the annotations that say that an object is written for the set's version.
+func (s *Set) Stamp() map[string]string {
+	st := s.currentStamp()
+	stamp := map[string]string{VersionAnnotation: st.version.String()}
+	if st.applied != "" {
+		stamp[AppliedAnnotation] = st.applied
+	}
+	return stamp
+}
+
 // Origin returns the version that a stored object comes from: its stamp, else
 // what spec.unstamped says. The error wraps [ErrUnknownVersion].
 func (s *Set) Origin(obj map[string]any) (string, error) {
