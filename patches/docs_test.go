@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/crlift/crlift/patches/internal/finding"
 	"github.com/crlift/crlift/schemas"
 )
@@ -27,36 +29,41 @@ func TestTheReferenceExamplePasses(t *testing.T) {
 // Each example ends with the finding that it must give, as a comment.
 func TestEveryCodeIsDocumented(t *testing.T) {
 	page := readText("../docs/findings.md")
+	examples := map[string]string{}
+	for _, file := range txtar.Parse([]byte(readText("testdata/findings.txtar"))).Files {
+		examples[file.Name] = string(file.Data)
+	}
 	for _, constant := range regexp.MustCompile(`Code = "(.*)"`).FindAllStringSubmatch(readText("internal/finding/codes.go"), -1) {
 		t.Run(constant[1], func(t *testing.T) {
-			_, section, ok := strings.Cut(page, "\n### "+constant[1]+"\n")
-			section, _, _ = strings.Cut(section, "\n### ")
-			block := yamlBlock.FindStringSubmatch(section)
-			if c := finding.Code(constant[1]); ok && (c == finding.DefaultCR || c == finding.Incomplete || c == finding.NoWebhook) {
+			if !strings.Contains(page, "\n### "+constant[1]+"\n") {
+				t.Error("docs/findings.md has no heading for it, which SARIF output links to")
+			}
+			example, ok := examples[constant[1]]
+			if c := finding.Code(constant[1]); c == finding.DefaultCR || c == finding.Incomplete || c == finding.NoWebhook {
 				return // their cause is not in the file
-			} else if block == nil {
+			} else if !ok {
 				t.Fatal("no example")
 			}
 			var opts Options
-			if strings.HasPrefix(block[1], "# With the previous CRD") {
+			if strings.HasPrefix(example, "# With the previous CRD") {
 				opts.PreviousCRDs = []*schemas.CRD{widgetCRDWith("size: {", "count: {type: integer}\n              size: {")}
 			}
-			if released, ok := strings.CutPrefix(block[1], "# Released: "); ok {
+			if released, ok := strings.CutPrefix(example, "# Released: "); ok {
 				released, _, _ = strings.Cut(released, "\n")
 				opts.PreviousPatches = [][]byte{patchSet(released)}
 			}
 			crd := widgetCRD()
-			if strings.HasPrefix(block[1], "# With v0") {
+			if strings.HasPrefix(example, "# With v0") {
 				crd = widgetCRDWith(withVersion("served: true", "")...)
 			}
-			file := "apiVersion: crlift.dev/v1alpha1\nkind: PatchSet\nmetadata: {name: widgets.example.com}\nspec:\n  version: 2.0.0\n  " + strings.ReplaceAll(block[1], "\n", "\n  ")
+			file := "apiVersion: crlift.dev/v1alpha1\nkind: PatchSet\nmetadata: {name: widgets.example.com}\nspec:\n  version: 2.0.0\n  " + strings.ReplaceAll(example, "\n", "\n  ")
 			_, findings := Check([]byte(file), opts, crd)
-			if strings.HasPrefix(block[1], "steps:") {
-				_, findings = CheckConversion(gadgetConversion(block[1]), opts, gadgetCRD())
+			if strings.HasPrefix(example, "steps:") {
+				_, findings = CheckConversion(gadgetConversion(example), opts, gadgetCRD())
 			}
 			for _, f := range findings {
 				headline, _, _ := strings.Cut(f.Message, "\n")
-				if f.Code == constant[1] && strings.HasSuffix(block[1], fmt.Sprintf("\n# %s[%s]: %s\n", f.Severity, f.Code, headline)) {
+				if f.Code == constant[1] && strings.HasSuffix(example, fmt.Sprintf("\n# %s[%s]: %s\n", f.Severity, f.Code, headline)) {
 					return
 				}
 			}

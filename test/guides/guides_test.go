@@ -30,39 +30,63 @@ var (
 	fileName = regexp.MustCompile(`^# (\S+\.yaml)(, continued)?\n`)
 	prompt   = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n`)
 
+	readme  = filepath.Join("..", "..", "README.md")
 	docs    = filepath.Join("..", "..", "docs")
 	example = filepath.Join("..", "example")
 )
 
-// TestTranscripts follows each guide as a reader would, in a copy of the example
-// operator: it saves each YAML block that starts with a file's name, and types
-// each console block.
+// TestTranscripts follows the pages that show the example operator, in a copy of it.
 func TestTranscripts(t *testing.T) {
-	for _, guide := range []string{"gitops.md", "tutorial.md"} {
-		t.Run(guide, func(t *testing.T) {
+	for _, page := range []string{readme, filepath.Join(docs, "gitops.md")} {
+		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			dir, path := t.TempDir(), filepath.Join(docs, guide)
+			dir := t.TempDir()
 			if err := os.CopyFS(dir, os.DirFS(example)); err != nil {
 				t.Fatal(err)
 			}
-			want := read(t, path)
-			got := fence.ReplaceAllStringFunc(want, func(block string) string {
-				switch match := fence.FindStringSubmatch(block); match[1] {
-				case "yaml":
-					save(t, dir, match[2])
-				case "console":
-					return "```console\n" + typeIn(t, dir, match[2]) + "```"
-				case "go":
-					checkExcerpt(t, match[2])
-				}
-				return block
-			})
-			if *update {
-				write(t, path, got)
-			} else if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("(-guide +actual):\n%s", diff)
-			}
+			follow(t, page, dir, func(string) {})
 		})
+	}
+}
+
+// TestTutorial runs the tutorial's crlift commands, but neither kubebuilder nor the operator.
+// In place of each "make generate manifests" it takes the CRD that the tutorial's types give at that step.
+func TestTutorial(t *testing.T) {
+	dir, step := t.TempDir(), 0
+	for _, folder := range []string{"upgrade/patches", "config/rbac"} {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	crd := func(step int) string { return read(t, fmt.Sprintf("testdata/tutorial/crd-%d.yaml", step)) }
+	write(t, filepath.Join(dir, "crd-1.0.0.yaml"), crd(1))
+	follow(t, filepath.Join(docs, "tutorial.md"), dir, func(script string) {
+		if strings.Contains(script, "make generate manifests") {
+			step++
+			write(t, filepath.Join(dir, "upgrade", "crd.yaml"), crd(step))
+		}
+	})
+}
+
+// follow reads a page as a user in dir would. It saves each YAML block under the name in its first
+// line, types each console block and compares the output, and passes each sh block to script.
+func follow(t *testing.T, page, dir string, script func(string)) {
+	want := read(t, page)
+	got := fence.ReplaceAllStringFunc(want, func(block string) string {
+		switch match := fence.FindStringSubmatch(block); match[1] {
+		case "yaml":
+			save(t, dir, match[2])
+		case "console":
+			return "```console\n" + typeIn(t, dir, match[2]) + "```"
+		case "sh":
+			script(match[2])
+		}
+		return block
+	})
+	if *update {
+		write(t, page, got)
+	} else if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-page +actual):\n%s", diff)
 	}
 }
 
@@ -99,20 +123,6 @@ func typeIn(t *testing.T, dir, transcript string) string {
 		t.Errorf("a command that fails must be followed by `echo $?`:\n%s", out.String())
 	}
 	return out.String()
-}
-
-// checkExcerpt requires each paragraph of Go to be code of the example operator, which is compiled and run.
-func checkExcerpt(t *testing.T, block string) {
-	var code string
-	for _, file := range []string{"v2/main.go", "operator/operator.go", "operator/reconciler.go"} {
-		code += read(t, filepath.Join(example, file))
-	}
-	code = strings.ReplaceAll(code, "\t", "")
-	for paragraph := range strings.SplitSeq(block, "\n\n") {
-		if !strings.Contains(code, strings.ReplaceAll(paragraph, "\t", "")) {
-			t.Errorf("the example operator does not have this code:\n%s", paragraph)
-		}
-	}
 }
 
 // TestRecipes checks each recipe, which runs its examples, and allows no warning.
