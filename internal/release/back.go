@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -22,6 +23,14 @@ func RollingBackFrom(rel *v1alpha1.Release) string {
 		return status.TargetVersion
 	}
 	return rel.Status.RollingBackFrom
+}
+
+// CheckVersion refuses a version that goes down, other than back. The CRD's rule cannot order two pre-releases.
+func CheckVersion(rel *v1alpha1.Release) error {
+	if wanted, last := rel.Spec.Version, rel.Status.TargetVersion; versions.Lower(wanted, last) && RollingBackFrom(rel) == "" {
+		return fmt.Errorf("the version cannot go down from %s to %s", last, wanted)
+	}
+	return nil
 }
 
 // RestoringSpec returns the spec with which a PatchSet takes its objects back to a version at once.

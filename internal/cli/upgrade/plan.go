@@ -66,6 +66,8 @@ func (b *Bundle) Plan(ctx context.Context, config *rest.Config, namespace string
 	}
 	if refusal != nil {
 		report.Blockers = slices.Insert(report.Blockers, 0, preflight.Finding{Message: "the Release cannot be written: " + refusal.Error()})
+	} else if err := release.CheckVersion(rel); err != nil {
+		report.Blockers = slices.Insert(report.Blockers, 0, preflight.Finding{Message: err.Error()})
 	}
 	if rel.Spec.Suspend {
 		report.Warnings = append(report.Warnings, preflight.Finding{Message: "nothing happens until spec.suspend is unset"})

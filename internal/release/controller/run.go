@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
-	"github.com/crlift/crlift/internal/data/versions"
 	"github.com/crlift/crlift/internal/kube/status"
 	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/release/chart"
@@ -87,11 +86,10 @@ func (r *run) execute(ctx context.Context) error {
 }
 
 func (r *run) plan() error {
-	// The CRD's rule cannot order two pre-releases.
-	if wanted, last := r.release.Spec.Version, r.release.Status.TargetVersion; versions.Lower(wanted, last) && release.RollingBackFrom(r.release) == "" {
+	if err := release.CheckVersion(r.release); err != nil {
 		r.progress = r.release.Status.Progress
 		r.progress.ObservedRetry = r.release.Annotations[v1alpha1.RetryAnnotation]
-		return fmt.Errorf("the version cannot go down from %s to %s", last, wanted)
+		return err
 	}
 	phases, err := release.Plan(r.release)
 	r.phases, r.progress, r.archives = phases, release.Resume(r.release, phases), map[string]chart.Archive{}

@@ -104,6 +104,7 @@ func Run(ctx context.Context, in Input) (*Report, error) {
 	}
 	release.TrimLeftovers(&c.Progress)
 	if from := in.Progress.RollingBackFrom; from == "" {
+		c.adoptBridges(ctx)
 		c.checkStoredObjects(ctx)
 	} else {
 		c.record(Finding{Message: "the stored objects are not judged ahead, since they go back from " + from + " first"}, true)
