@@ -112,3 +112,8 @@ func TargetOf(ref v1alpha1.ObjectReference) prune.Target {
 func RefOfChange(change prune.Change) v1alpha1.ObjectReference {
 	return v1alpha1.ObjectReference{Group: change.Object.Group, Kind: change.Object.Kind, Namespace: change.Object.Namespace, Name: change.Object.Name}
 }
+
+// CRDRef returns the reference to a CRD.
+func CRDRef(name string) v1alpha1.ObjectReference {
+	return v1alpha1.ObjectReference{Group: CRDKind.Group, Kind: CRDKind.Kind, Name: name}
+}

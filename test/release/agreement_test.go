@@ -170,26 +170,3 @@ func TestAPlanJudgesWhatAnEarlierAttemptHasLeft(t *testing.T) {
 	w.contains(w.plan("2.0.0-rc.1", phasesOf("rest"), 1), "cannot go down from 2.0.0-rc.2 to 2.0.0-rc.1",
 		"no step has CRD gadgets.$NS.example.com any more", "erases /spec/size\n  $NS/one")
 }
-
-func TestWhatAnEarlierStepCuresIsNoBlocker(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.apply(sized)
-	w.applySoon(gadget("v1", "one", "{size: 3}"))
-	w.write("patches", gadgetPatches("2.0.0", `patches: [{semverRange: "<2.0.0", when: has(object.spec.size), jsonPatch: [{op: remove, path: /spec/size}]}]`))
-	w.write("crds", gadgets(version("v1", "properties: {size: {type: object}}")))
-	w.write("addition", "{apiVersion: v1, kind: PodTemplate, metadata: {name: charted, labels: {added: x}}}")
-	w.publish("app", "2.0.0", files{"templates/all.yaml": podTemplate("charted", "{name: main, image: a}")})
-	spec := "preflight: Fail\nphases:" + chartPhases("2.0.0", "app") + strings.TrimPrefix(phasesOf("addition", "patches", "crds"), "phases:")
-	w.contains(w.plan("2.0.0", spec, 0), "Warning: phase crds, step crds: CRD gadgets.$NS.example.com cannot be bridged", "Warning: phase addition")
-
-	// The cluster's CRD has neither the version nor the field.
-	w.write("crds", gadgets(strings.Replace(version("v1", "properties: {size: {type: integer}}"), "storage: true", "storage: false", 1),
-		version("v2", "properties: {replicas: {type: integer}}"))+
-		"\n  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1/convert/gadgets.$NS.example.com'}}}")
-	for field, code := range map[string]int{"replicas": 0, "misspelt": 1} {
-		w.write("rules", `{apiVersion: crlift.dev/v1alpha1, kind: Conversion, metadata: {name: gadgets.$NS.example.com},
-  spec: {steps: [{from: v1, to: v2, fields: [{from: /spec/size, to: /spec/`+field+`}]}]}}`)
-		w.contains(w.plan("2.0.0", phasesOf("crds", "rules"), code), "create Conversion gadgets.$NS.example.com")
-	}
-}

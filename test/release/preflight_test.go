@@ -168,10 +168,7 @@ func TestThePreflightNamesEveryMissingRight(t *testing.T) {
 	}
 
 	// This set can get no dry run, since its CRD is yet to come.
-	w.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS},
-  rules: [{apiGroups: [apiextensions.k8s.io, crlift.dev], resources: ["*"], verbs: [get, create, patch]}]}`,
-		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: $NS},
-  roleRef: {kind: ClusterRole, name: $NS}, subjects: [{kind: ServiceAccount, namespace: $NS, name: upgrader}]}`)
+	w.grantEverywhere(`{apiGroups: [apiextensions.k8s.io, crlift.dev], resources: ["*"], verbs: [get, create, patch]}`)
 	w.write("all", replicated, gadgetPatches("2.0.0", "patches: []"))
 	w.contains(w.plan("2.0.0", phasesOf("all"), 1), "may not update gadgets.$NS.example.com cluster-wide, which the writer of PatchSet")
 }

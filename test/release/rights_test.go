@@ -19,6 +19,13 @@ func (w *world) grant(subject string, rules ...string) {
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}, subjects: [{%s}]}`, name, subject))
 }
 
+// grantEverywhere replaces the rights that the account "upgrader" has in the whole cluster.
+func (w *world) grantEverywhere(rules string) {
+	w.Helper()
+	w.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS}, rules: ["+rules+"]}",
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: $NS}, roleRef: {kind: ClusterRole, name: $NS}, subjects: [{"+upgrader+"}]}")
+}
+
 const upgrader = "kind: ServiceAccount, namespace: $NS, name: upgrader"
 
 func rule(group, resource, verbs string) string {

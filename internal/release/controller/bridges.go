@@ -70,7 +70,7 @@ func (s step) admitCRD(ctx context.Context, crd *unstructured.Unstructured) erro
 // forgetBridges drops the bridges of an earlier attempt over which the step has written a CRD that needs none.
 func (s step) forgetBridges() {
 	s.of.progress.Bridges = slices.DeleteFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool {
-		return s.of.unbridged.Has(b.Name) && s.claims(crdRef(b.Name))
+		return s.of.unbridged.Has(b.Name) && s.claims(release.CRDRef(b.Name))
 	})
 }
 
@@ -116,7 +116,7 @@ func patchSetNamed(name string) *unstructured.Unstructured {
 func (s step) bridged() string {
 	var refs []v1alpha1.ObjectReference
 	for _, b := range s.of.progress.Bridges {
-		if ref := crdRef(b.Name); s.claims(ref) && !s.of.unbridged.Has(b.Name) {
+		if ref := release.CRDRef(b.Name); s.claims(ref) && !s.of.unbridged.Has(b.Name) {
 			refs = append(refs, ref)
 		}
 	}
@@ -124,8 +124,4 @@ func (s step) bridged() string {
 		return ""
 	}
 	return "; bridged until the last phase: " + describeAll(refs)
-}
-
-func crdRef(name string) v1alpha1.ObjectReference {
-	return v1alpha1.ObjectReference{Group: release.CRDKind.Group, Kind: release.CRDKind.Kind, Name: name}
 }

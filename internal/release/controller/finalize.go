@@ -75,7 +75,7 @@ func (r *run) finishBridges(ctx context.Context) error {
 
 func (r *run) bridgedCRD(ctx context.Context, pending v1alpha1.Bridge) (*bridgedCRD, error) {
 	for _, s := range slices.Backward(slices.Collect(r.steps())) {
-		if !s.claims(crdRef(pending.Name)) {
+		if !s.claims(release.CRDRef(pending.Name)) {
 			continue
 		}
 		limited, cancel := s.limit(ctx, 0)

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -10,13 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
-	"github.com/crlift/crlift/internal/release"
 	"github.com/crlift/crlift/internal/release/apply"
 	"github.com/crlift/crlift/internal/release/bridge"
 	"github.com/crlift/crlift/schemas"
 )
-
-var errNoEnd = errors.New("it is a bridge that no step has any more, and its annotation does not tell what it should become; add a step with the CRD")
 
 // adoptBridge readies a bridge that no step has any more to become one of the CRDs that it joins.
 // It returns nil if the bridge is gone.
@@ -35,38 +31,18 @@ func (r *run) adoptBridge(ctx context.Context, pending v1alpha1.Bridge) (*bridge
 	if err != nil {
 		return nil, err
 	} else if ends == nil {
-		return nil, errNoEnd
+		return nil, bridge.ErrNoEnd
 	}
 	if r.progress.RollingBackFrom == "" || pending.Version == r.release.Spec.Version {
-		b.final, err = manifestOf(ends.Final, live)
+		b.final, err = bridge.ManifestOf(ends.Final, live)
 		return b, err
 	}
-	if b.final, err = manifestOf(ends.Old, live); err != nil {
+	if b.final, err = bridge.ManifestOf(ends.Old, live); err != nil {
 		return nil, err
 	}
 	// The storage version goes back with a bridge of its own.
 	_, err = b.applyAll(ctx, []*unstructured.Unstructured{b.final.DeepCopy()}, false)
 	return b, err
-}
-
-// manifestOf returns the bridge live with the versions of one of its ends.
-func manifestOf(end *schemas.CRD, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&end.Definition().Spec)
-	if err != nil {
-		return nil, err
-	}
-	manifest := apply.WithoutServerFields(live)
-	// The record has no webhook.
-	if webhook, found, _ := unstructured.NestedMap(live.Object, "spec", "conversion", "webhook"); end.HasConversionWebhook() && !found {
-		return nil, errNoEnd
-	} else if end.HasConversionWebhook() {
-		spec["conversion"] = map[string]any{"strategy": string(apiextensionsv1.WebhookConverter), "webhook": webhook}
-	}
-	manifest.Object["spec"] = spec
-	delete(manifest.Object, "status")
-	unstructured.RemoveNestedField(manifest.Object, "metadata", "annotations", bridge.Annotation)
-	release.CopyDescriptions(manifest, live)
-	return manifest, nil
 }
 
 // compile returns a CRD of the cluster, and its ends if it is a bridge.

@@ -97,7 +97,7 @@ func (s step) drift(ctx context.Context) (drift, error) {
 // crdDrift goes by the record, which also has the bridges and the crds/ of a chart's dependencies.
 func (s step) crdDrift(ctx context.Context) (drift, error) {
 	for _, crd := range s.of.progress.CRDs {
-		ref := crdRef(crd.Name)
+		ref := release.CRDRef(crd.Name)
 		if !s.claims(ref) || s.overtaken(func(later step) bool { return later.claims(ref) }) {
 			continue
 		}
@@ -159,7 +159,7 @@ func (s step) objectDrift(ctx context.Context, objects []*unstructured.Unstructu
 			return drift{}, err
 		case live == nil || live.GetDeletionTimestamp() != nil:
 			return drift{what: describe(obj) + " was deleted"}, nil
-		case slices.ContainsFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return crdRef(b.Name) == ref }):
+		case slices.ContainsFunc(s.of.progress.Bridges, func(b v1alpha1.Bridge) bool { return release.CRDRef(b.Name) == ref }):
 			// A bridge is not meant to match yet.
 			continue
 		}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/data/tree"
 	"github.com/crlift/crlift/internal/patchset/plan"
 	"github.com/crlift/crlift/internal/release"
@@ -82,36 +81,6 @@ func (s *step) checkCRD(ctx context.Context, live, final *unstructured.Unstructu
 }
 
 var versionsPath = tree.Pointer{"spec", "versions"}
-
-// adoptBridges adds the bridges of an earlier attempt that no step has any more. Each becomes the CRD that it records.
-func (c *checker) adoptBridges(ctx context.Context) {
-	s := &step{checker: c, status: &v1alpha1.StepStatus{}, shown: &Step{}}
-	for _, pending := range c.Progress.Bridges {
-		if c.crds[pending.Name] != nil || c.incomplete {
-			continue
-		}
-		live, err := c.cluster.CRD(ctx, pending.Name)
-		if err != nil {
-			s.unread(pending.Name, err, true)
-		}
-		if live == nil {
-			continue
-		}
-		// It is the server's.
-		crd, _ := typed(live)
-		ends := bridge.EndsOf(crd)
-		if ends == nil {
-			s.warn("no step has CRD %s any more; if it is still a bridge, the Release fails until one does", crd.Name)
-			continue
-		}
-		s.warn("no step has CRD %s any more, so its bridge becomes the final CRD that it records", crd.Name)
-		d := &definition{CRDs: plan.CRDs{Live: live, Bridge: live, Final: live.DeepCopy()}, step: s}
-		if d.Final.Object["spec"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&ends.Final.Definition().Spec); err == nil {
-			d.during, err = compile(live)
-		}
-		d.failed, c.crds[crd.Name] = err != nil, d
-	}
-}
 
 // compareCRD needs no dry run, which the server refuses while a version is still stored.
 func (s *step) compareCRD(live, final *unstructured.Unstructured) Change {

@@ -145,9 +145,14 @@ func (s *step) checkChart(ctx context.Context) {
 func (s *step) checkHelmNamespace(ctx context.Context) {
 	name := s.Chart.Namespace
 	s.need(ctx, secrets, client.ObjectKey{Namespace: name}, "create", "update")
-	if !s.created.Has(name) && apierrors.IsNotFound(s.cluster.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{})) {
-		s.need(ctx, namespaces, client.ObjectKey{Name: name}, "create")
-		s.shown.Changes = append(s.shown.Changes, Change{Object: v1alpha1.ObjectReference{Kind: "Namespace", Name: name}, Action: Create})
+	ref, key := v1alpha1.ObjectReference{Kind: "Namespace", Name: name}, client.ObjectKey{Name: name}
+	shown := slices.ContainsFunc(s.report.Steps, func(earlier *Step) bool {
+		return slices.ContainsFunc(earlier.Changes, func(c Change) bool { return c.Object == ref })
+	})
+	if !shown && apierrors.IsNotFound(s.cluster.Client.Get(ctx, key, &corev1.Namespace{})) {
+		// Helm creates it with a server-side apply.
+		s.need(ctx, namespaces, key, "create", "patch")
+		s.shown.Changes = append(s.shown.Changes, Change{Object: ref, Action: Create})
 	}
 	s.created.Insert(name)
 }
