@@ -92,7 +92,7 @@ func (c Converter) convert(object map[string]any, apiVersion string) (_ []byte, 
 	if c.Observe != nil {
 		c.Observe(converted)
 	}
-	return encodeObject(converted.Object)
+	return json.Marshal(converted.Object)
 }
 
 func (c Converter) refuse(w http.ResponseWriter, code int, err error) {
