@@ -150,8 +150,9 @@ func plan(op *operator, s step, o *object, c conditions) write {
 			w.client = creator
 		}
 	}
-	if at > c.set && o.born > c.set && w.stamped != unstamped && w.stamped < at && w.client.mode == edits {
+	if at > c.set && o.born > c.set && w.stamped != unstamped && w.stamped < at && (w.client.mode == edits || o.usesMetadata()) {
 		// Without an undo record, such an edit declares that the whole object has been rewritten.
+		// Nor can the older set tell whether an apply has sent all labels and annotations.
 		w.client = replacer
 	}
 	base := w.stamped

@@ -139,9 +139,12 @@ func (e *effect) remove() {
 
 func (c cell) removed(at slot, now conditions) cell {
 	owners := map[*client]claim{}
-	for owner := range c.owners {
+	for owner, had := range c.owners {
 		if at.movesOnce() || at.fallback != 0 && c.value == 0 {
 			owners[owner] = stale
+		} else if at.shape == mapList && c.optional && had == open {
+			// The bare item may have stayed, with this owner.
+			owners[owner] = open
 		}
 	}
 	return cell{born: now.set, owners: owners, enclosed: c.enclosed}

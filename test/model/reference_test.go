@@ -120,6 +120,16 @@ func (o *object) values(s *setting) values {
 	return vs
 }
 
+// usesMetadata reports whether a value is stored in a label or an annotation.
+func (o *object) usesMetadata() bool {
+	for at, c := range o.cells {
+		if c.value != 0 && strings.HasPrefix(at.form(o.at).path, "..") {
+			return true
+		}
+	}
+	return false
+}
+
 func (o *object) held(c conditions) bool {
 	return o.paused || o.terminating || c.suspended || !c.installed
 }
