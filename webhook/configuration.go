@@ -3,6 +3,7 @@ package webhook
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -32,7 +33,7 @@ const (
 // keeps crlift's annotations, leaves room for them, and does not meet the set's
 // Trigger. Every default is spelt out, so that it equals what the API server stores.
 func (h Hook) MutatingWebhook(config admissionv1.WebhookClientConfig) admissionv1.MutatingWebhook {
-	called := []string{"oldObject == null", h.notCurrent("oldObject"), h.notCurrent("object"), crowdsUndoRecord()}
+	called := []string{"oldObject == null", h.notCurrent("oldObject"), h.notCurrent("object"), crowdsUndoRecord(), h.appliesOtherStamp()}
 	for _, key := range []string{patches.AppliedAnnotation, patches.UndoAnnotation} {
 		called = append(called, annotationChanged(key))
 	}
@@ -104,6 +105,14 @@ func (h Hook) notCurrent(object string) string {
 	pattern := "^" + regexp.QuoteMeta(version) + `(\+[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?$`
 	return fmt.Sprintf("%s != %q && (size(%[1]s) > %[3]d || !%[1]s.matches(%[4]q))",
 		annotation(object, patches.VersionAnnotation), h.Set.Version(), maxStampLength, pattern)
+}
+
+// appliesOtherStamp is true if client-side apply sends a changed manifest of another version.
+// Its patch lacks the stamp if the object was migrated after kubectl had read it.
+func (h Hook) appliesOtherStamp() string {
+	key := strconv.Quote(patches.VersionAnnotation) + ":"
+	return fmt.Sprintf("%s && %s.contains(%q) && !%[2]s.contains(%[4]q)", annotationChanged(corev1.LastAppliedConfigAnnotation),
+		annotation("object", corev1.LastAppliedConfigAnnotation), key, key+strconv.Quote(h.Set.Version()))
 }
 
 // crowdsUndoRecord is true if an update changes annotations that have an undo record and are near their limit.

@@ -139,6 +139,9 @@ func TestWritesThatCallTheWebhook(t *testing.T) {
 		"a manifest too long to search changes":    {current(``, applied, full+full+"a"), current(``, applied, full+full), true},
 		"a manifest too long to search is as ever": {current(`new: 1`, applied, full+full), current(``, applied, full+full), false},
 
+		"a manifest with an old stamp changes":    {current(`new: 1`, applied, `{"crlift.dev/version":"1.0.0"}`), current(``), true},
+		"a manifest with the set's stamp changes": {current(`new: 1`, applied, `{"crlift.dev/version":"2.0.0+b"}`), current(``), false},
+
 		"annotations crowd the record":      {current(``, undo, "{}", "a", full), current(``, undo, "{}"), true},
 		"annotations leave room":            {current(``, undo, "{}", "a", full[:200<<10]), current(``, undo, "{}"), false},
 		"crowded annotations stay the same": {current(`new: 1`, undo, "{}", "a", full), current(``, undo, "{}", "a", full), false},

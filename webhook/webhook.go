@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -60,6 +62,11 @@ func (h Hook) Mutate(_ context.Context, req admission.Request) admission.Respons
 		return admission.Allowed("")
 	}
 	result := h.admit(write)
+	if apierrors.IsConflict(result.Err) {
+		response := admission.Errored(http.StatusConflict, errors.New(h.notMigrated(result.Err)))
+		response.Result.Reason = metav1.StatusReasonConflict
+		return response
+	}
 	if result.Deny && write.Stored != nil && h.stamped(result.Object) && !h.stamped(write.Stored) {
 		// Validate would not be called: this write looks like one that we have migrated.
 		return admission.Denied(h.notMigrated(result.Err))

@@ -47,7 +47,7 @@ func countAdmission(set, hook string, response admission.Response, start time.Ti
 		outcome = "allowed"
 	case response.Allowed:
 		outcome = "warned"
-	case response.Result.Code == http.StatusForbidden:
+	case response.Result.Code == http.StatusForbidden, response.Result.Code == http.StatusConflict:
 		outcome = "denied"
 	}
 	admissions.WithLabelValues(set, hook, outcome).Inc()

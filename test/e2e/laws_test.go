@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -122,4 +125,25 @@ func TestARepeatedReplaceInTheOldFormStoresNothing(t *testing.T) {
 	// The times in managedFields are whole seconds.
 	time.Sleep(time.Second)
 	expectEqual(t, "the resourceVersion", replace(), first)
+}
+
+func TestKubectlApplyThatTheSweepOvertakesIsRepeated(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	_, err := cluster.Kubectl(f.widget("w", "1.0.0", `{count: 1}`), "apply", "-f", "-")
+	must(t, err)
+	f.set(v2, "True")
+
+	// This is kubectl's patch if it has read the object just before the sweep.
+	manifest := f.widget("w", "1.0.0", `{count: 5}`)
+	sent, err := f.parse(manifest).MarshalJSON()
+	must(t, err)
+	err = f.patch("w", fmt.Sprintf(`{metadata: {annotations: {%s: %q}}, spec: {count: 5}}`, corev1.LastAppliedConfigAnnotation, sent))
+	expectError(t, err, "stamped 1.0.0", "apply it again")
+	expectEqual(t, "a conflict", apierrors.IsConflict(err), true)
+	f.expect("w", "2.0.0", `{count: 2}`)
+
+	_, err = cluster.Kubectl(manifest, "apply", "-f", "-")
+	must(t, err)
+	f.expect("w", "2.0.0", `{count: 10}`)
 }

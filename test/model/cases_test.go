@@ -93,6 +93,8 @@ func TestShrunkHistories(t *testing.T) {
 		{"kubectl drops a field that has moved once, there and back", "budget",
 			[]any{to(second), by{kubectlApply, ownStamp, second, 3}, by{gitOps, ownStamp, first, 3}, by{gitOps, ownStamp, first, 0},
 				to(first), to(second), by{kubectlApply, ownStamp, second, 0}}},
+		{"an apply drops a field that another webhook defaults while the rollback is due", "tier",
+			[]any{by{gitOps, ownStamp, first, 1}, to(candidate), late(first), by{gitOps, ownStamp, first, 0}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			known := catalogue[slices.IndexFunc(catalogue, func(s setting) bool { return s.name == c.setting })]

@@ -118,6 +118,8 @@ func (e *effect) set(n int) {
 	}
 	// The older set cannot tell that an applied item of a set is the old name of a stored one.
 	unrelated := me.mode == applies && e.slot.shape == setList && e.before.at > e.conditions.set
+	// Nor is the record revised to say that an unchanged list has had its item appended.
+	unrelated = unrelated || e.stored().lastItem != ""
 	if !unrelated && (!me.byItem || e.written().path != e.stored().path) {
 		e.cell.born = min(e.cell.born, v)
 	}

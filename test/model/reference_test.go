@@ -226,6 +226,10 @@ func (o *object) predict(op *operator, w write, c conditions) prediction {
 	case ahead:
 		p.allow(loweredWhileStuck, !next.reversible(c.set))
 		p.versions = []version{c.set}
+		if w.client.mode == replaces && w.stamped < c.set {
+			// The undo record starts anew.
+			next.born = max(next.born, w.stamped)
+		}
 	}
 	for s := range w.values {
 		// crlift does not always see that a value under another name replaces one that cannot go back.

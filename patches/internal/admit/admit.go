@@ -129,6 +129,8 @@ func (s *Set) admit(w Write) Result {
 // unify brings the whole object into one version that is not above the set's.
 func (a *admission) unify() error {
 	switch a.kind {
+	case keep:
+		return a.checkNotOvertaken()
 	case raise:
 		return a.raise()
 	case lower:

@@ -8,8 +8,8 @@ import (
 
 // removeRetired removes the values of the retired fields that client-side apply no longer sends.
 func (a *admission) removeRetired(at progress) {
-	s, w := a.set, a.write
-	if a.resumed || annotation(w.Object, lastAppliedAnnotation) == annotation(w.Stored, lastAppliedAnnotation) || a.request().method != clientApply {
+	s := a.set
+	if a.resumed || !a.changesManifest() || a.request().method != clientApply {
 		return
 	}
 	if gone := a.droppedRetired(at); gone != nil {

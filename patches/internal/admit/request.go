@@ -148,6 +148,12 @@ func (a *admission) unsent(stored map[string]any, sent *fields.Set) map[string]a
 	return s.Scope.With(a.write.Object, fields.Overlay(stored, a.write.Object, s.Root, changed))
 }
 
+// added returns what other webhooks have set in this write.
+func (a *admission) added() *fields.Set {
+	r := a.request()
+	return r.changed.Without(fields.Union(r.sent, r.owned)).Within(a.chosen()).Members()
+}
+
 // keepAdded puts back what other webhooks have set, where the object has no value of its own.
 func (a *admission) keepAdded(added *fields.Set) {
 	s := a.set

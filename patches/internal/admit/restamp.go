@@ -108,7 +108,7 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 		return err
 	}
 	a.object = result.object
-	a.keepAdded(r.changed.Without(fields.Union(r.sent, r.owned)).Within(a.chosen()).Members())
+	a.keepAdded(a.added())
 	if !s.Scope.Equal(a.object, stored) {
 		if err := a.checkUnmixed(a.object); err != nil {
 			return err
@@ -170,7 +170,9 @@ func (a *admission) outdatedWithin(later []*engine.Entry, from stamp) ([]*engine
 		})
 	}
 	var chains []*engine.Entry
-	for _, e := range s.entries(func(e *engine.Entry) bool { return e.EveryWrite && at.reached(e) && s.hasRetired(object, e, from.version, moves) }) {
+	for _, e := range s.entries(func(e *engine.Entry) bool {
+		return e.EveryWrite && at.reached(e) && s.hasRetired(object, e, from.version, moves)
+	}) {
 		chain := s.aliasOf(object, e, at).chain
 		if slices.ContainsFunc(chain, func(e *engine.Entry) bool { return !e.EveryWrite }) {
 			// A one-time entry would also meet the values that are written for the stamp.

@@ -148,7 +148,9 @@ func (a *admission) writeRecord(object map[string]any) {
 	// Each quote of the record is escaped in the object's JSON.
 	room = min(room, maxUndoSize, (a.sizeLimit()-a.size(object))*2/3)
 	given, _ := undo.Parse(text)
-	if a.record.String() != given.String() || len(text) > max(room, 0) {
+	// A second pass would take such a write for one that was overtaken, unless it is sealed.
+	translated := a.kind == lower && a.changesManifest() && !a.set.Scope.Equal(object, a.write.Stored)
+	if translated || a.record.String() != given.String() || len(text) > max(room, 0) {
 		record, whole := a.record.Sealed(nil).Fit(room)
 		if text = record.Sealed(seal(object, a.write.Stored)).String(); !whole {
 			a.warn("the undo record is too large for an annotation, so this object cannot be rolled back to %s", a.record.Steps[len(a.record.Steps)-1].From)

@@ -79,7 +79,7 @@ func errEdited(stuck *fields.Set) error {
 
 // lowerRestored makes a write with an old stamp to the object that has just been restored.
 func (a *admission) lowerRestored(stuck *fields.Set, ahead func(error) error) error {
-	r, restored := *a.request(), a.object
+	r, restored, added := *a.request(), a.object, a.added()
 	// The restored object has all that the write removed or others added.
 	settled := r
 	settled.changed, settled.removed, settled.overwritten = nil, nil, stuck
@@ -94,7 +94,11 @@ func (a *admission) lowerRestored(stuck *fields.Set, ahead func(error) error) er
 	if open != nil {
 		return ahead(errEdited(open))
 	}
-	return a.lower(restored, a.stamp)
+	if err := a.lower(restored, a.stamp); err != nil {
+		return err
+	}
+	a.keepAdded(added)
+	return nil
 }
 
 // lowerHeld admits a write with an old stamp only if it changes nothing in the object as it would be restored.
