@@ -16,6 +16,7 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/kube/embedded"
+	"github.com/crlift/crlift/internal/kube/probe"
 	"github.com/crlift/crlift/internal/kube/sweeper"
 	"github.com/crlift/crlift/patches"
 )
@@ -116,7 +117,7 @@ func Setup(mgr manager.Manager, opts Options) (*Upgrade, error) {
 	server.Register(ValidatePath, &admission.Webhook{Handler: u.handler(false)})
 	server.Register(GuardPath, &admission.Webhook{Handler: admission.HandlerFunc(u.guard)})
 	server.Register(ConvertPath, http.HandlerFunc(cannotConvert))
-	return u, mgr.AddReadyzCheck("crlift", u.readiness(server.StartedChecker()))
+	return u, mgr.AddReadyzCheck("crlift", probe.Logged(u.readiness(server.StartedChecker())))
 }
 
 // Set returns the set of a CRD, or nil. A reconciler skips objects that are not [patches.Set.Current].

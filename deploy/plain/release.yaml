@@ -113,6 +113,7 @@ spec:
         startupProbe:
           httpGet: {path: /healthz, port: health}
           periodSeconds: 2
+          timeoutSeconds: 5
           failureThreshold: 90
         livenessProbe:
           httpGet: {path: /healthz, port: health}

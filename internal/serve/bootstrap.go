@@ -20,7 +20,11 @@ import (
 	"github.com/crlift/crlift/patches"
 )
 
-const maxBootstrapWait = 10 * time.Second
+const (
+	maxBootstrapWait = 10 * time.Second
+	// routingTime is how long a Service may take to route to its first ready pod.
+	routingTime = time.Minute
+)
 
 // bootstrap applies --patches. The write passes our own webhook, so it waits for
 // ready; and it never gives up, since the CRD that it needs may come later.
@@ -29,22 +33,26 @@ func (s *server) bootstrap(ctx context.Context, ready <-chan struct{}) error {
 	case <-ctx.Done():
 	case <-ready:
 	}
+	start := time.Now()
+	applied := func(err error, kind, name string) bool {
+		// The API server cannot reach our webhook yet, or another replica wrote first.
+		expected := apierrors.IsInternalError(err) || lostRace(err)
+		switch logger := log.FromContext(ctx).WithValues(kind, name); {
+		case expected && time.Since(start) < routingTime:
+			logger.Info("Waiting to apply --patches", "reason", err.Error())
+		case err != nil:
+			logger.Error(err, "Cannot apply --patches; will retry")
+		}
+		return err == nil
+	}
 	// A set that has to wait does not hold up the others.
 	pending, conversions := slices.Clone(s.Patches), slices.Clone(s.Conversions)
 	for wait := 250 * time.Millisecond; ctx.Err() == nil; wait = min(2*wait, maxBootstrapWait) {
 		conversions = slices.DeleteFunc(conversions, func(c *patches.Conversion) bool {
-			err := s.applyConversion(ctx, c)
-			if err != nil {
-				log.FromContext(ctx).Error(err, "Cannot apply --patches", "conversion", c.Name(), "retryIn", wait.String())
-			}
-			return err == nil
+			return applied(s.applyConversion(ctx, c), "conversion", c.Name())
 		})
 		pending = slices.DeleteFunc(pending, func(set *patches.Set) bool {
-			err := s.applyPatches(ctx, set)
-			if err != nil {
-				log.FromContext(ctx).Error(err, "Cannot apply --patches", "patchset", set.Name(), "retryIn", wait.String())
-			}
-			return err == nil
+			return applied(s.applyPatches(ctx, set), "patchset", set.Name())
 		})
 		if len(pending)+len(conversions) == 0 {
 			break

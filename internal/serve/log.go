@@ -7,31 +7,41 @@ import (
 	"log/slog"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // Logger writes JSON lines.
 func Logger(w io.Writer) logr.Logger {
-	return logr.FromSlogHandler(dropCancelled{slog.NewJSONHandler(w, nil)})
+	return logr.FromSlogHandler(calm{slog.NewJSONHandler(w, nil)})
 }
 
-// dropCancelled drops the errors of work that we cancelled, so that a clean shutdown logs no error.
-type dropCancelled struct{ slog.Handler }
+// calm keeps a healthy start and stop from logging errors. It drops those of work that we
+// cancelled, and demotes client-go's report that another replica was first to take the lease.
+type calm struct{ slog.Handler }
 
-func (h dropCancelled) Handle(ctx context.Context, record slog.Record) error {
+func (h calm) Handle(ctx context.Context, record slog.Record) error {
 	if record.Level >= slog.LevelError {
 		for attr := range record.Attrs {
-			if err, ok := attr.Value.Any().(error); ok && errors.Is(err, context.Canceled) {
+			switch err, _ := attr.Value.Any().(error); {
+			case errors.Is(err, context.Canceled):
 				return nil
+			case lostLeaseRace(err):
+				record.Level = slog.LevelInfo
 			}
 		}
 	}
 	return h.Handler.Handle(ctx, record)
 }
 
-func (h dropCancelled) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return dropCancelled{h.Handler.WithAttrs(attrs)}
+func lostLeaseRace(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && lostRace(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "leases"
 }
 
-func (h dropCancelled) WithGroup(name string) slog.Handler {
-	return dropCancelled{h.Handler.WithGroup(name)}
+func (h calm) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return calm{h.Handler.WithAttrs(attrs)}
+}
+
+func (h calm) WithGroup(name string) slog.Handler {
+	return calm{h.Handler.WithGroup(name)}
 }

@@ -28,22 +28,27 @@ type readiness struct {
 	listening healthz.Checker
 	// done is closed when the replica is ready.
 	done     chan struct{}
-	draining atomic.Bool
+	stopping atomic.Bool
+	// lacks is why the last attempt did not make the replica ready.
+	lacks atomic.Pointer[error]
 
 	// firstRenewal is the lease's time when we first read it.
 	firstRenewal *metav1.MicroTime
 }
 
 func (r *readiness) check(*http.Request) error {
-	if r.draining.Load() {
+	if r.stopping.Load() {
 		return errors.New("shutting down")
 	}
 	select {
 	case <-r.done:
 		return nil
 	default:
-		return errors.New("starting")
 	}
+	if err := r.lacks.Load(); err != nil {
+		return *err
+	}
+	return errors.New("still reading the cluster's PatchSets, Conversions and CRDs")
 }
 
 func (r *readiness) Start(ctx context.Context) error {
@@ -56,7 +61,9 @@ func (r *readiness) Start(ctx context.Context) error {
 			close(r.done)
 			break
 		}
-		if attempt%20 == 0 {
+		r.lacks.Store(&err)
+		// Outside a pod, nobody may be probing.
+		if attempt%40 == 0 {
 			log.FromContext(ctx).Info("Not ready", "reason", err.Error())
 		}
 	}

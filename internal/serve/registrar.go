@@ -195,12 +195,14 @@ func arrange[W any](names []string, stored []W, nameOf func(W) string, update fu
 	return webhooks
 }
 
+// lostRace reports whether someone else wrote first.
+func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
 // edit changes or creates a cluster-scoped object, and writes nothing if change does nothing.
 func edit[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, c client.Client, name string, change func(P)) error {
-	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err := retry.OnError(retry.DefaultRetry, lostRace, func() error {
 		obj := P(new(T))
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, obj); client.IgnoreNotFound(err) != nil {

@@ -30,12 +30,10 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/conversion"
+	"github.com/crlift/crlift/internal/kube/probe"
 	"github.com/crlift/crlift/internal/patchset/catalog"
 	"github.com/crlift/crlift/internal/serve/certs"
 )
-
-// drainTime lets a Service stop sending requests to a replica that is told to end.
-const drainTime = 5 * time.Second
 
 // server is one replica.
 type server struct {
@@ -47,6 +45,7 @@ type server struct {
 	conversions *conversion.Catalog
 	certs       *certs.Rotator
 	registrar   *registrar
+	webhooks    drainingServer
 	events      events.EventRecorder
 	// cache is that of the replica's manager.
 	cache client.Reader
@@ -79,7 +78,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	exportExpiry(s.certs)
 	if err := errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("admission", ready.check),
+		mgr.AddReadyzCheck("admission", probe.Logged(ready.check)),
 		mgr.Add(s.certs),
 		mgr.Add(ready),
 		mgr.Add(untilStopped(ctx, s.runElection)),
@@ -92,10 +91,10 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	context.AfterFunc(ctx, func() {
-		ready.draining.Store(true)
+		ready.stopping.Store(true)
 		if opts.WebhookURL == "" {
-			log.Log.Info("Draining", "for", drainTime.String())
-			time.Sleep(drainTime)
+			log.Log.Info("Draining", "atMost", maxDrainTime.String())
+			s.webhooks.drain()
 		}
 		stop()
 	})
@@ -158,8 +157,9 @@ func (s *server) newManager() (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.webhooks.Server = ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, TLSOpts: serveCertificate})
 	opts := s.managerOptions()
-	opts.WebhookServer = ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, TLSOpts: serveCertificate})
+	opts.WebhookServer = &s.webhooks
 	opts.HealthProbeBindAddress = s.HealthAddr
 	opts.Metrics.BindAddress = s.MetricsAddr
 	if s.MetricsSecure {

@@ -67,6 +67,17 @@ func TestServeAppliesItsFileAndNeverLowersIt(t *testing.T) {
 	f.expect("w", "2.0.0", `{count: 2}`)
 }
 
+func TestServeWaitsQuietlyToBeReachable(t *testing.T) {
+	alone(t)
+	f := newFixture(t)
+	// Like a Service without endpoints, this address refuses connections.
+	unrouted, err := testenv.FreeAddr()
+	must(t, err)
+	r := cluster.Serve(t, append(f.files(v1), "--webhook-url", "https://"+unrouted.String())...)
+	awaitLog(t, r, `"level":"INFO","msg":"Waiting to apply --patches"`)
+	must(t, r.Stop())
+}
+
 func TestServeRefusesToStart(t *testing.T) {
 	t.Parallel()
 	f := bareFixture(t)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
 	"github.com/crlift/crlift/internal/kube/kubeconfig"
+	"github.com/crlift/crlift/internal/kube/probe"
 	"github.com/crlift/crlift/internal/release/rollout"
 )
 
@@ -107,7 +108,7 @@ func (f *flags) serve(ctx context.Context, config *rest.Config) error {
 		_, err := mgr.GetCache().GetInformer(request.Context(), &v1alpha1.Release{})
 		return err
 	}
-	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("releases", readsReleases), setup(mgr), rollout.Setup(mgr))
+	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("releases", probe.Logged(readsReleases)), setup(mgr), rollout.Setup(mgr))
 	if err != nil {
 		return err
 	}
