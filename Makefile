@@ -5,15 +5,25 @@ export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
+# make test KUBERNETES_VERSION=1.30.3 PACKAGES=./test/e2e
 KUBERNETES_VERSION := 1.34.3
+PACKAGES := ./...
+KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 SETUP_ENVTEST := sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
+GOTESTSUM := gotest.tools/gotestsum@v1.13.0
+KIND := sigs.k8s.io/kind@v0.31.0
 GOLANGCI_LINT_VERSION := 2.12.2
+HELM_VERSION := 4.2.0
 # make discards the output of a shell that ends with 127, as dash does for a missing command.
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
+# A version that is asked for wins over the environment's binaries.
+ifeq ($(origin KUBERNETES_VERSION),command line)
+KUBEBUILDER_ASSETS :=
+endif
 ifeq ($(KUBEBUILDER_ASSETS),)
-export KUBEBUILDER_ASSETS := $(TOOLS)/kubernetes/bin
+export KUBEBUILDER_ASSETS := $(KUBERNETES)/bin
 ASSETS := $(KUBEBUILDER_ASSETS)/kube-apiserver
 endif
 
@@ -32,8 +42,23 @@ verify:
 	before=$$(sums); $(MAKE) generate || exit 1; \
 	[ "$$before" = "$$(sums)" ] || { git status --short; echo "generated files were stale; commit them" >&2; exit 1; }
 
-test: $(ASSETS)
-	go test -timeout 60m ./...
+# gotestsum ends with each test that was skipped, and why.
+test: $(ASSETS) $(TOOLS)/bin/gotestsum
+	gotestsum --format standard-quiet -- -timeout 60m $(PACKAGES)
+
+# crlift in real pods, on a cluster that kind makes or else on CLUSTER_KUBECONFIG. See docs/install.md.
+.PHONY: test-cluster
+TEST_CLUSTER = go test -v -count 1 -timeout 60m ./test/cluster -run '$(value RUN)'
+ifeq ($(CLUSTER_KUBECONFIG),)
+KIND_CLUSTER := --name crlift-test --kubeconfig $(TOOLS)/kind.kubeconfig
+test-cluster: $(ASSETS) $(TOOLS)/bin/helm $(TOOLS)/bin/kind
+	kind create cluster $(KIND_CLUSTER) --image kindest/node:v$(KUBERNETES_VERSION) --wait 5m
+	trap 'kind delete cluster $(KIND_CLUSTER)' EXIT; trap 'exit 1' INT TERM; \
+	$(TEST_CLUSTER) -cluster.kubeconfig $(TOOLS)/kind.kubeconfig -cluster.load 'kind load image-archive --name crlift-test'
+else
+test-cluster: $(ASSETS) $(TOOLS)/bin/helm
+	$(TEST_CLUSTER) -cluster.kubeconfig $(abspath $(CLUSTER_KUBECONFIG)) -cluster.load "$$LOAD_IMAGE"
+endif
 
 # The model of admission, at length. SEED=2 tries other histories.
 .PHONY: soak
@@ -72,6 +97,20 @@ clean:
 $(TOOLS)/bin/controller-gen:
 	GOBIN=$(TOOLS)/bin go install $(CONTROLLER_GEN)
 
+$(TOOLS)/bin/gotestsum:
+	GOBIN=$(TOOLS)/bin go install $(GOTESTSUM)
+
+$(TOOLS)/bin/kind:
+	GOBIN=$(TOOLS)/bin go install $(KIND)
+
+$(TOOLS)/bin/helm:
+ifneq ($(CONDA),)
+	$(CONDA) create -q -y -p $(TOOLS)/helm --override-channels -c conda-forge kubernetes-helm=$(HELM_VERSION)
+	mkdir -p $(@D) && ln -sf ../helm/bin/helm $@
+else
+	GOBIN=$(TOOLS)/bin go install helm.sh/helm/v4/cmd/helm@v$(HELM_VERSION)
+endif
+
 $(TOOLS)/bin/golangci-lint:
 ifneq ($(CONDA),)
 	$(CONDA) create -q -y -p $(TOOLS)/lint --override-channels -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
@@ -80,12 +119,12 @@ else
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 endif
 
-$(TOOLS)/kubernetes/bin/kube-apiserver:
+$(KUBERNETES)/bin/kube-apiserver:
 ifneq ($(CONDA),)
-	$(CONDA) create -q -y -p $(TOOLS)/kubernetes --override-channels -c conda-forge \
+	$(CONDA) create -q -y -p $(KUBERNETES) --override-channels -c conda-forge \
 		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd
 else
-	mkdir -p $(TOOLS)/kubernetes
-	assets=$$(go run $(SETUP_ENVTEST) use $(basename $(KUBERNETES_VERSION)).x --bin-dir $(TOOLS)/envtest -p path) && \
+	mkdir -p $(KUBERNETES)
+	assets=$$(go run $(SETUP_ENVTEST) use 1.$(word 2,$(subst ., ,$(KUBERNETES_VERSION))).x --bin-dir $(TOOLS)/envtest -p path) && \
 		ln -sfn "$$assets" $(@D)
 endif
