@@ -122,10 +122,10 @@ func (c Converter) Mutate(ctx context.Context, req admission.Request) admission.
 				return admission.Errored(http.StatusInternalServerError, err)
 			}
 		}
-		response.Patches = changes(nil, "", object, disownPreserved(result, stored))
+		response.Patches = changes("", object, disownPreserved(result, stored))
 	case "status":
 		// A write to a subresource cannot change metadata.
-		response.Patches = changes(nil, "", object, withStatusOf(result, object))
+		response.Patches = changes("", object, withStatusOf(result, object))
 	}
 	return response
 }

@@ -15,9 +15,9 @@ import (
 // maxListChanges is how many operations a list may take. Beyond that it is replaced whole.
 const maxListChanges = 4
 
-// changes appends the operations that turn one JSON object into another; an audit log shows
+// changes returns the operations that turn one JSON object into another; an audit log shows
 // them. controller-runtime's own diff would parse both objects again, and round large integers.
-func changes(ops []jsonpatch.Operation, pointer string, before, after map[string]any) []jsonpatch.Operation {
+func changes(pointer string, before, after map[string]any) (ops []jsonpatch.Operation) {
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		at := pointer + "/" + jsonpointer.Escape(key)
 		old, had := before[key]
@@ -40,7 +40,7 @@ func changesInside(pointer string, before, after any) (ops []jsonpatch.Operation
 	if fields, isObject := after.(map[string]any); isObject {
 		old, wasObject := before.(map[string]any)
 		if wasObject {
-			ops = changes(nil, pointer, old, fields)
+			ops = changes(pointer, old, fields)
 		}
 		return ops, wasObject
 	}

@@ -28,7 +28,7 @@ func TestChangesLeadToTheResult(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := jsonObject(3).Draw(t, "before"), jsonObject(3).Draw(t, "after")
 		document, _ := json.Marshal(before)
-		ops, _ := json.Marshal(changes(nil, "", before, after))
+		ops, _ := json.Marshal(changes("", before, after))
 		patch, err := jsonpatch.DecodePatch(ops)
 		if err == nil {
 			document, err = patch.Apply(document)

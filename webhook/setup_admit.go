@@ -82,7 +82,7 @@ func annotated(raw []byte, added map[string]string) ([]byte, []jsonpatch.Operati
 	after := before.DeepCopy()
 	after.SetAnnotations(labels.Merge(before.GetAnnotations(), added))
 	raw, err := after.MarshalJSON()
-	return raw, changes(nil, "", before.Object, after.Object), err
+	return raw, changes("", before.Object, after.Object), err
 }
 
 func crdOf(req admission.Request) string {

@@ -76,7 +76,7 @@ func (h Hook) Mutate(_ context.Context, req admission.Request) admission.Respons
 	if !result.Changed {
 		return response
 	}
-	response.Patches = changes(nil, "", write.Object, result.Object)
+	response.Patches = changes("", write.Object, result.Object)
 	return response
 }
 

@@ -45,7 +45,7 @@ type outcome struct {
 func (s *Sweeper) visitDue(ctx context.Context) (_ bool, err error) {
 	// Even an empty patch would erase for good what the CRD has stopped declaring.
 	if s.job.Hold != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // A hold is a state of the job, which its progress reports.
 	}
 	retrying := time.Now().After(s.nextRetry)
 	due := s.tracker.due(retrying)
