@@ -69,7 +69,8 @@ soak: $(ASSETS)
 .PHONY: bench
 bench: $(ASSETS)
 	go test -p 1 -run '^$$' -bench . -benchtime 15x ./patches ./test/bench
-	go test -timeout 60m -run '^$$' -bench . -skip Scale -benchtime 5x ./test/bench/cluster
+	go test -timeout 60m -run '^$$' -bench Update -benchtime 15x ./test/bench/cluster
+	go test -timeout 60m -run '^$$' -bench 'Sweep$$' -benchtime 5x ./test/bench/cluster
 	go test -timeout 60m -run '^$$' -bench Scale -benchtime 1x ./test/bench/cluster
 
 .PHONY: demo

@@ -61,6 +61,10 @@ func TestReadyIsWithdrawnBeforeAChangedCRDIsChecked(t *testing.T) {
 		defer events.Stop()
 		f.kubectl("", "patch", "crd", f.name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"names":{"shortNames":["w%s"]}}}`, before.ResourceVersion))
 		next, ok := (<-events.ResultChan()).Object.(*v1alpha1.Conversion)
+		for ok && next.Status.Storage.CRDGeneration == before.Status.Storage.CRDGeneration && meta.IsStatusConditionTrue(next.Status.Conditions, v1alpha1.ConditionReady) {
+			// This report is of the CRD as it was.
+			next, ok = (<-events.ResultChan()).Object.(*v1alpha1.Conversion)
+		}
 		if !ok || next.Status.Storage.CRDGeneration != before.Status.Storage.CRDGeneration {
 			return errors.New("the first report came after the check")
 		}
