@@ -134,6 +134,19 @@ func TestPlanTriesAConversionOnEveryObject(t *testing.T) {
 		"3 objects read as v1alpha1", "Would fail on 1 object: default/huge", "overflow", "in v1, only crlift.dev/preserved holds /spec/legacy", "exit status 1")
 }
 
+func TestAnOldNameConflictsWithAnApplierOfAnotherVersion(t *testing.T) {
+	t.Parallel()
+	f := converted(t, stable)
+	f.set(`version: 2.0.0, targetAPIVersion: v1, patches: [{semverRange: "<2.0.0", rename: {from: /spec/count, to: /spec/scale/replicas}}]`, "True")
+	f.applyAs("other", beta, "w", `{mode: Fast}`)
+	for _, count := range []string{"2", "3"} {
+		f.applyAs("git", stable, "w", `{count: `+count+`}`)
+	}
+	must(t, f.apply("other", f.manifest(beta, "w", `{mode: Fast, size: 10}`), client.ForceOwnership))
+	expectError(t, f.apply("git", f.manifest(stable, "w", `{count: 3}`)), `conflict with "other"`, ".spec.scale.replicas")
+	f.expectSpec(beta, "w", `{mode: Fast, size: 10}`)
+}
+
 func TestPatchSetKeepsItsLawsUnderAConversion(t *testing.T) {
 	t.Parallel()
 	const (

@@ -93,6 +93,19 @@ func (a *admission) reconcileOwners() error {
 		}
 	}
 	var err error
+	displace := func(m fields.Manager, lost *fields.Set, owns, was string) {
+		if m.Applies {
+			err = denial{fmt.Errorf("conflict with %q, which %s %s; to take it over, apply it by force in the current form", m.Name, owns, lost)}
+		}
+		a.warn("%s %s set by %q, and the write has replaced it", lost, was, m.Name)
+	}
+	if lost := a.takenFromUnknown(changed, stored); lost != nil {
+		for _, m := range a.formerOwners {
+			if s.converted(m) && m.Name != r.writer.Name {
+				displace(m, lost, "may own", "may have been")
+			}
+		}
+	}
 	a.owners = all.Map(func(m fields.Manager) *fields.Set {
 		had := a.formerOwners.Find(m).Fields.Part(scope).Drop(removed)
 		switch {
@@ -103,14 +116,22 @@ func (a *admission) reconcileOwners() error {
 		}
 		// The server has settled the conflicts that it saw, by force or not.
 		if lost := had.Part(changed).Present(stored, s.Root); r.writer.Applies && lost.Within(fields.Owned(m.Fields, stored, s.Root)) != nil {
-			if m.Applies {
-				err = denial{fmt.Errorf("conflict with %q, which owns %s; to take it over, apply it by force in the current form", m.Name, lost)}
-			}
-			a.warn("%s was set by %q, and the write has replaced it", lost, m.Name)
+			displace(m, lost, "owns", "was")
 		}
 		return fields.Union(m.Fields.Drop(scope), had.Drop(changed))
 	})
 	return err
+}
+
+// takenFromUnknown returns the stored values that an apply changes unseen by the API server, and that
+// no manager's paths name. A manager of another API version may have its own name for them.
+func (a *admission) takenFromUnknown(changed *fields.Set, stored map[string]any) *fields.Set {
+	s, r := a.set, a.request()
+	if !r.writer.Applies || !slices.ContainsFunc(a.formerOwners, s.converted) {
+		return nil
+	}
+	taken := changed.Members().Without(r.changed).Within(fields.Owned(a.owners.Find(*r.writer).Fields, a.object, s.Root))
+	return taken.Within(fields.Explicit(stored, s.Root, false).Members()).Without(fields.Owned(a.formerOwners.Fields(nil), stored, s.Root).Members())
 }
 
 // appliesTheSame reports whether a server-side apply names the values that its manager owns already.
