@@ -16,15 +16,8 @@ const (
 
 // Text lays the plan out for people.
 func (p *Plan) Text() string {
-	var out strings.Builder
-	// What users stored must not start a line.
-	printf := func(format string, args ...any) {
-		out.WriteString(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ") + "\n")
-	}
-	section := func(format string, args ...any) {
-		out.WriteString("\n")
-		printf(format, args...)
-	}
+	var out Page
+	printf, section := out.Linef, out.Sectionf
 
 	if p.InEffect == "" {
 		printf("PatchSet %s %s (none is in effect)", p.Name, p.Version)

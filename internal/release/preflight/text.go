@@ -2,11 +2,11 @@ package preflight
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/crlift/crlift/internal/kube/prune"
 	"github.com/crlift/crlift/internal/kube/status"
+	"github.com/crlift/crlift/internal/patchset/plan"
 	"github.com/crlift/crlift/internal/release"
 )
 
@@ -15,15 +15,8 @@ const maxEdits = 20
 
 // Text lays the report out for people.
 func (r *Report) Text() string {
-	var out strings.Builder
-	// What users stored must not start a line.
-	printf := func(format string, args ...any) {
-		out.WriteString(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ") + "\n")
-	}
-	section := func(format string, args ...any) {
-		out.WriteString("\n")
-		printf(format, args...)
-	}
+	var out plan.Page
+	printf, section := out.Linef, out.Sectionf
 
 	printf("Release %s %s (%s is installed)", r.Release, r.Version, cmp.Or(r.Installed, "no version"))
 	counts := map[Action]int{}
