@@ -29,7 +29,7 @@ func (e overtaken) Status() metav1.Status {
 func (a *admission) checkNotOvertaken() error {
 	s, w := a.set, a.write
 	record := annotation(w.Stored, UndoAnnotation)
-	if a.kind != keep || record == "" || annotation(w.Object, UndoAnnotation) != record || !a.changesManifest() {
+	if record == "" || annotation(w.Object, UndoAnnotation) != record || !a.changesManifest() {
 		return nil
 	}
 	manifest := lastApplied(w.Object)

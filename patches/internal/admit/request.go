@@ -120,9 +120,8 @@ func lastApplied(object map[string]any) map[string]any {
 
 // appliedManifest returns the manifest if this write is a client-side apply of it.
 func (a *admission) appliedManifest(writer *fields.Manager) map[string]any {
-	const key = lastAppliedAnnotation
 	w := a.write
-	if annotation(w.Object, key) == annotation(w.Stored, key) && (writer == nil || !writer.OwnsAnnotation(key)) {
+	if !a.changesManifest() && (writer == nil || !writer.OwnsAnnotation(lastAppliedAnnotation)) {
 		return nil
 	}
 	manifest, stamped := lastApplied(w.Object), annotation(w.Object, VersionAnnotation)
