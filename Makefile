@@ -78,8 +78,9 @@ demo: $(ASSETS)
 	@echo "The first build takes a few minutes."
 	go run ./test/example/demo
 
+# The cache keeps each finding with its absolute path, so checkouts cannot share one.
 lint: $(TOOLS)/bin/golangci-lint
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(TOOLS)/lint-cache golangci-lint run ./...
 
 vet:
 	go vet ./...
