@@ -36,6 +36,19 @@ func gadget(t *testing.T, spec string) map[string]any {
 	return docs[0].Value.(map[string]any)
 }
 
+func TestDefaultReachesEveryKindOfPlace(t *testing.T) {
+	version := gadgetVersion(t, `plain: {type: object, properties: {a: {type: integer}}},
+  made: {type: object, default: {}, properties: {a: {type: integer, default: 1}}},
+  list: {type: array, items: {type: object, properties: {a: {type: integer, default: 2}, b: {type: integer}}}},
+  map: {type: object, additionalProperties: {type: integer, default: 3}},
+  nulled: {type: integer, default: 4}, nullable: {type: integer, default: 5, nullable: true}`)
+	got := gadget(t, `plain: {}, list: [{b: 0}], map: {k: null}, nulled: null, nullable: null`)
+	want := gadget(t, `plain: {}, made: {a: 1}, list: [{a: 2, b: 0}], map: {k: 3}, nulled: 4, nullable: null`)
+	if version.Default(got); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestLoadCRDs(t *testing.T) {
 	crd := gadgetCRD("description: {type: string}")
 	for text, want := range map[string]string{

@@ -32,6 +32,8 @@ type Version struct {
 	hasStatus  bool
 	structural *structuralschema.Structural
 	scale      *apiextensions.CustomResourceSubresourceScale
+	// defaults is the part of structural that leads to a default.
+	defaults func() *structuralschema.Structural
 	// The strategy compiles the CRD's CEL rules, so it waits until something is validated.
 	strategy func() rest.RESTCreateUpdateStrategy
 }
@@ -70,6 +72,7 @@ func newVersion(crd *CRD, version apiextensionsv1.CustomResourceDefinitionVersio
 		hasStatus:  subresources.Status != nil,
 		structural: structural,
 		scale:      subresources.Scale,
+		defaults:   sync.OnceValue(func() *structuralschema.Structural { return onlyDefaults(structural) }),
 		strategy: sync.OnceValue(func() rest.RESTCreateUpdateStrategy {
 			return customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.namespaced, gvk,
 				validator, nil, structural, subresources.Status, subresources.Scale, nil)
@@ -103,7 +106,28 @@ func (v *Version) Prune(obj map[string]any) []string {
 
 // Default sets the CRD's defaults in obj.
 func (v *Version) Default(obj map[string]any) {
-	defaulting.Default(obj, v.structural)
+	defaulting.Default(obj, v.defaults())
+}
+
+// onlyDefaults returns s without the fields that hold no default, or nil. Defaulting
+// goes through every declared field of every map that it visits.
+func onlyDefaults(s *structuralschema.Structural) *structuralschema.Structural {
+	if s == nil {
+		return nil
+	}
+	part := &structuralschema.Structural{Generic: s.Generic, Items: onlyDefaults(s.Items), Properties: map[string]structuralschema.Structural{}}
+	for name, property := range s.Properties {
+		if inner := onlyDefaults(&property); inner != nil {
+			part.Properties[name] = *inner
+		}
+	}
+	if values := s.AdditionalProperties; values != nil && onlyDefaults(values.Structural) != nil {
+		part.AdditionalProperties = values
+	}
+	if s.Default.Object == nil && part.Items == nil && len(part.Properties) == 0 && part.AdditionalProperties == nil {
+		return nil
+	}
+	return part
 }
 
 // Validate returns the reasons for which the server would refuse obj, which
