@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/go-openapi/jsonpointer"
 	"gomodules.xyz/jsonpatch/v2"
+
+	"github.com/crlift/crlift/internal/data/tree"
 )
 
 // maxListChanges is how many operations a list may take. Beyond that it is replaced whole.
@@ -19,11 +20,14 @@ const maxListChanges = 4
 // them. controller-runtime's own diff would parse both objects again, and round large integers.
 func changes(pointer string, before, after map[string]any) (ops []jsonpatch.Operation) {
 	for _, key := range slices.Sorted(maps.Keys(after)) {
+		old := tree.Field(before, key)
+		if tree.Equal(old, after[key]) {
+			continue
+		}
 		at := pointer + "/" + jsonpointer.Escape(key)
-		old, had := before[key]
 		if inner, ok := changesInside(at, old, after[key]); ok {
 			ops = append(ops, inner...)
-		} else if !had || !reflect.DeepEqual(old, after[key]) {
+		} else {
 			ops = append(ops, set(at, after[key]))
 		}
 	}

@@ -109,20 +109,29 @@ func child(value any, step string) (any, bool) {
 // Expand returns the pointers in value that a pattern matches, in document order.
 func Expand(value any, pattern Pointer) []Pointer {
 	var matches []Pointer
-	at := slices.Clone(pattern)
+	// Most items of a long list do not match, so an index is spelt out only for one that does.
 	var descend func(value any, depth int)
+	through := func(item any, depth int, step func() string) {
+		found := len(matches)
+		descend(item, depth+1)
+		for _, match := range matches[found:] {
+			match[depth] = step()
+		}
+	}
 	descend = func(value any, depth int) {
 		if depth == len(pattern) {
-			matches = append(matches, slices.Clone(at))
-			return
-		}
-		steps := pattern[depth : depth+1]
-		if steps[0] == Every {
-			steps = children(value)
-		}
-		for _, at[depth] = range steps {
-			if item, ok := child(value, at[depth]); ok {
+			matches = append(matches, slices.Clone(pattern))
+		} else if pattern[depth] != Every {
+			if item, ok := child(value, pattern[depth]); ok {
 				descend(item, depth+1)
+			}
+		} else if items, isList := value.([]any); isList {
+			for i, item := range items {
+				through(item, depth, func() string { return strconv.Itoa(i) })
+			}
+		} else {
+			for _, key := range Keys(value) {
+				through(Field(value, key), depth, func() string { return key })
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/crlift/crlift/patches/internal/undo"
 )
 
-// maxRecordedBytes bounds the copying for one undo record, which grows with entries times size.
+// maxRecordedBytes bounds the copying for one undo record. Each entry that changes a list copies all of it.
 const maxRecordedBytes = 64 << 20
 
 // A recorder runs entries, and says how to take each back. Its document is complete after flush.
@@ -21,9 +21,9 @@ type recorder struct {
 	root shape.Schema
 	// kept are the edits that the entries must leave as they are, and spared the defaults that they have.
 	kept, spared []undo.Edit
-	// last is what entries may write of the document, with its defaults; nil if nothing is recorded.
-	last        map[string]any
-	size, spent int
+	// before and after differ only while an entry is recorded. They are nil if none is.
+	before, after *mirror
+	spent         int
 
 	inside map[*engine.Inside]*recorder
 	// unprinted has the strings whose new text is not known yet.
@@ -38,19 +38,25 @@ type unprinted struct {
 func (a *admission) newRecorder(object map[string]any, from string) *recorder {
 	r := &recorder{Run: a.set.NewRun(object, from), set: a.set, root: a.set.Root}
 	if !a.manifest {
-		r.last = r.snapshot()
-		r.size, _ = tree.Measure(r.last)
+		r.follow(object, a.set.writable)
 	}
 	return r
 }
 
-func (r *recorder) snapshot() map[string]any {
-	if r.set == nil {
-		return tree.CopyObject(r.Doc.Root)
-	}
-	object := r.set.Scope.Only(r.Doc.Root)
-	r.set.Schema.Default(object)
+// writable returns a copy of what entries may write of an object, with its defaults.
+func (s *Set) writable(object map[string]any) map[string]any {
+	object = s.Scope.Only(object)
+	s.Schema.Default(object)
 	return object
+}
+
+func (r *recorder) follow(original map[string]any, view func(map[string]any) map[string]any) {
+	r.before, r.after = newMirror(r.Doc, original, view), newMirror(r.Doc, original, view)
+}
+
+func (r *recorder) catchUp() {
+	r.before.catchUp()
+	r.after.catchUp()
 }
 
 func (r *recorder) apply(e *engine.Entry) (undo.Part, error) {
@@ -63,7 +69,7 @@ func (r *recorder) apply(e *engine.Entry) (undo.Part, error) {
 	switch err := r.Stage(e); {
 	case err != nil:
 		return undo.Part{}, err
-	case r.last == nil || r.spent > maxRecordedBytes && r.kept == nil:
+	case r.after == nil || r.spent > maxRecordedBytes && r.kept == nil:
 		return undo.RulesOf(e), nil
 	case e.Within != nil:
 		return r.recordWithin(e), nil
@@ -73,25 +79,25 @@ func (r *recorder) apply(e *engine.Entry) (undo.Part, error) {
 
 // record returns the part of the entry that has run since mark.
 func (r *recorder) record(e *engine.Entry, mark edit.Mark) undo.Part {
-	part, before := undo.RulesOf(e).WithRenamings(e, r.Renamed), r.last
+	part, before, after := undo.RulesOf(e).WithRenamings(e, r.Renamed), r.before.content, r.after.content
 	if r.Doc.Mark() == mark {
 		part = part.Unchanged(before, r.root)
 	} else {
-		r.last, r.spent = r.snapshot(), r.spent+r.size
+		places, size := r.after.catchUp()
+		r.spent += size
 		var inputs []tree.Pointer
 		for _, c := range r.Doc.Journal(mark) {
 			inputs = append(inputs, slices.DeleteFunc(e.InputsOf(c.Path), func(p tree.Pointer) bool { return len(p) == 0 || r.set != nil && !r.set.Scope.Allows(p) })...)
 		}
-		part = part.Recorded(before, r.last, r.root).WithInputs(r.last, inputs, r.root)
+		part = part.Recorded(before, after, places, r.root).WithInputs(after, inputs, r.root)
 	}
-	part, spared := part.Sparing(r.last, r.Spared, r.root)
+	part, spared := part.Sparing(after, r.Spared, r.root)
 	r.spared = append(r.spared, spared...)
 	// The part is recorded first, so that a spared value counts as an edit again.
-	if mark = r.Doc.Mark(); r.kept != nil {
-		if part.Spare(r.Doc, before, r.kept, r.root); r.Doc.Mark() != mark {
-			r.last = r.snapshot()
-		}
+	if r.kept != nil {
+		part.Spare(r.Doc, before, r.kept, r.root)
 	}
+	r.catchUp()
 	return part
 }
 
@@ -103,7 +109,8 @@ func (r *recorder) recordWithin(e *engine.Entry) undo.Part {
 	part := undo.RulesOf(e)
 	for _, in := range r.Entered {
 		if r.inside[in] == nil {
-			r.inside[in] = &recorder{Run: in.Run, kept: r.kept, last: tree.CopyObject(in.Document.Parsed)}
+			r.inside[in] = &recorder{Run: in.Run, kept: r.kept}
+			r.inside[in].follow(in.Document.Parsed, tree.CopyObject)
 		}
 		var text *undo.Text
 		if in.Doc.Mark() != in.Start {
@@ -112,7 +119,7 @@ func (r *recorder) recordWithin(e *engine.Entry) undo.Part {
 				r.unprinted[in] = unprinted{in.Document.Text, text}
 			}
 		}
-		part = part.WithString(r.last, r.root, in.At, r.inside[in].record(e.Within.Entry, in.Start), text)
+		part = part.WithString(r.after.content, r.root, in.At, r.inside[in].record(e.Within.Entry, in.Start), text)
 	}
 	return part
 }
@@ -126,7 +133,7 @@ func (r *recorder) flush() error {
 		*u.text = undo.TextOf(u.before, in.Document.Text)
 	}
 	if len(r.unprinted) > 0 {
-		r.last = r.snapshot()
+		r.catchUp()
 		clear(r.unprinted)
 	}
 	return nil

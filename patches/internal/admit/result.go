@@ -126,13 +126,11 @@ func (a *admission) result(err error) Result {
 // withEntries adds the names and the notices of the entries that have acted.
 func (a *admission) withEntries(result Result) Result {
 	for _, e := range a.acted {
-		if !slices.Contains(result.Entries, e.At.Entry) {
-			result.Entries = append(result.Entries, e.At.Entry)
-		}
-		if e.Notice != "" && !slices.Contains(result.Notices, e.Notice) {
+		if result.Entries = append(result.Entries, e.At.Entry); e.Notice != "" {
 			result.Notices = append(result.Notices, e.Notice)
 		}
 	}
+	result.Entries, result.Notices = distinct(result.Entries), distinct(result.Notices)
 	result.Warnings = slices.Concat(result.Warnings, result.Notices)
 	return result
 }
@@ -161,11 +159,17 @@ func (a *admission) writeRecord(object map[string]any) {
 
 // note adds the entries that a run has applied, once each.
 func (a *admission) note(entries ...*engine.Entry) {
-	for _, e := range entries {
-		if !slices.Contains(a.acted, e) {
-			a.acted = append(slices.Clip(a.acted), e)
-		}
-	}
+	a.acted = distinct(slices.Concat(a.acted, entries))
+}
+
+// distinct drops repeats in place, and keeps the order.
+func distinct[T comparable](all []T) []T {
+	seen := make(map[T]bool, len(all))
+	return slices.DeleteFunc(all, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
 }
 
 // noteMoves adds the moves that ownership follows; for a manifest, all.

@@ -77,6 +77,15 @@ func (d *Document) ChangedSince(m Mark) bool {
 // Journal returns the changes since m, oldest first. The caller must not alter them.
 func (d *Document) Journal(m Mark) []Change { return d.journal[m:] }
 
+// Paths returns where the changes since m were made.
+func (d *Document) Paths(m Mark) []tree.Pointer {
+	paths := make([]tree.Pointer, len(d.journal)-int(m))
+	for i, c := range d.journal[m:] {
+		paths[i] = c.Path
+	}
+	return paths
+}
+
 // put replaces the values of an excerpt, and records that in the journal.
 func (d *Document) put(e excerpt, values ...any) {
 	if len(e.values)+len(values) > 0 {

@@ -31,10 +31,6 @@ type verdicts struct {
 }
 
 func (r *Run) match(e *Entry) ([]match, *EntryError) {
-	bases := []tree.Pointer{nil}
-	if e.ForEach != nil {
-		bases = r.expand(e.ForEach)
-	}
 	top := r
 	if r.host != nil {
 		top = r.host
@@ -46,7 +42,7 @@ func (r *Run) match(e *Entry) ([]match, *EntryError) {
 	}
 	r.verdicts.last = e
 	var matches []match
-	for _, base := range bases {
+	for _, base := range r.bases(e) {
 		if top.celCost > celconfig.RuntimeCELCostBudget {
 			return nil, &EntryError{e, e.At, fmt.Errorf("CEL exceeds the cost limit of %d for one object", celconfig.RuntimeCELCostBudget)}
 		}
@@ -64,6 +60,21 @@ func (r *Run) match(e *Entry) ([]match, *EntryError) {
 		matches = append(matches, match{base, compute(e.Operations, in), renamings})
 	}
 	return matches, checkKeysSettle(e, matches)
+}
+
+// bases returns the matches of the entry's forEach, less those where a plain rename has nothing to move.
+func (r *Run) bases(e *Entry) []tree.Pointer {
+	switch {
+	case e.ForEach == nil:
+		return []tree.Pointer{nil}
+	case e.Rename == nil || e.When != nil || e.FindsKeys() || slices.Contains(e.Rename.From, tree.Every):
+		return r.expand(e.ForEach)
+	}
+	bases := r.expand(e.Absolute(e.Rename.From))
+	for i, source := range bases {
+		bases[i] = source[:len(e.ForEach)]
+	}
+	return bases
 }
 
 // expand returns the matches of a pattern that entries may write.

@@ -16,7 +16,8 @@ func Between(before, after map[string]any, root shape.Schema) Part {
 }
 
 // Recorded returns the part, which has only its rules, for an entry that turned before into after.
-func (p Part) Recorded(before, after map[string]any, root shape.Schema) Part {
+// They differ only at places.
+func (p Part) Recorded(before, after map[string]any, places []tree.Pointer, root shape.Schema) Part {
 	doc, l := edit.New(after, root), newLocator(after, root)
 	defer doc.Rewind(0)
 	for _, r := range p.Rules {
@@ -27,19 +28,22 @@ func (p Part) Recorded(before, after map[string]any, root shape.Schema) Part {
 				p.Stays = append(p.Stays, l.guard(to))
 			case tree.IsAbsent(tree.At(before, from)):
 			default:
-				p.Moves = append(p.Moves, move{From: l.address(base).join(names(r.From)...), To: l.address(to), Value: tree.Copy(value)})
+				p.Moves = append(p.Moves, move{From: l.address(base).join(names(r.From.pointer())...), To: l.address(to), Value: tree.Copy(value)})
 			}
 		}
 	}
 	p.reverse(doc, root)
-	p.compare(nil, before, after, root)
+	for _, at := range tree.Enclosing(append(doc.Paths(0), places...), before, after) {
+		p.compare(names(at), tree.At(before, at), tree.At(after, at), shape.At(root, at))
+	}
 	return p.withRest(newLocator(after, root))
 }
 
-func names(p pattern) []any {
-	var steps []any
-	for _, name := range p.pointer() {
-		steps = append(steps, name)
+// names returns the address of a pointer that leads through maps only.
+func names(p tree.Pointer) address {
+	steps := make(address, len(p))
+	for i, name := range p {
+		steps[i] = name
 	}
 	return steps
 }
