@@ -23,6 +23,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,19 +57,45 @@ func TestStaleReplicaDoesNoHarm(t *testing.T) {
 	}
 }
 
+func TestVersionTakesEffectThoughTheSetChangesDuringEveryList(t *testing.T) {
+	alone(t)
+	f := newFixture(t)
+	f.create("w", "1.0.0", `{count: 1}`)
+	var lists atomic.Int32
+	cluster.Serve(t, "--kubeconfig", proxied(t, func(r *http.Response) {
+		if strings.HasSuffix(r.Request.URL.Path, f.group+"/v1/widgets") {
+			label := fmt.Appendf(nil, `{"metadata": {"labels": {"lists": "%d"}}}`, lists.Add(1))
+			// It fails once the test has ended.
+			_ = f.client.Patch(t.Context(), f.patchSetKey(), client.RawPatch(types.MergePatchType, label))
+		}
+	}))
+	f.set(v1, "True")
+	if f.set(v2, "True").Labels["lists"] == "" {
+		t.Error("no list has changed the set")
+	}
+	f.expect("w", "2.0.0", `{count: 2}`)
+}
+
 // freezableWatches returns a kubeconfig whose watches fall silent after freeze.
 func freezableWatches(t *testing.T) (kubeconfig string, freeze func()) {
+	var frozen atomic.Bool
+	return proxied(t, func(r *http.Response) {
+		if r.Request.URL.Query().Get("watch") == "true" {
+			r.Body = freezer{r.Body, &frozen, r.Request.Context()}
+		}
+	}), func() { frozen.Store(true) }
+}
+
+// proxied returns a kubeconfig whose replies pass through see.
+func proxied(t *testing.T, see func(*http.Response)) (kubeconfig string) {
 	target, err := url.Parse(cluster.Config.Host)
 	must(t, err)
-	var frozen atomic.Bool
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.Transport, err = rest.TransportFor(cluster.Config)
 	must(t, err)
 	proxy.ModifyResponse = func(r *http.Response) error {
-		if r.Request.URL.Query().Get("watch") == "true" {
-			r.Body = freezer{r.Body, &frozen, r.Request.Context()}
-		}
+		see(r)
 		return nil
 	}
 	front := httptest.NewServer(proxy)
@@ -78,7 +105,7 @@ func freezableWatches(t *testing.T) (kubeconfig string, freeze func()) {
 current-context: proxy
 contexts: [{name: proxy, context: {cluster: proxy}}]
 clusters: [{name: proxy, cluster: {server: %q}}]`, front.URL), 0o600))
-	return kubeconfig, func() { frozen.Store(true) }
+	return kubeconfig
 }
 
 type freezer struct {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -49,8 +50,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		valid = metav1.Condition{Type: v1alpha1.ConditionValid, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonSyncError, Message: syncErr.Error()}
 	}
 	part.Conditions = []metav1.Condition{valid}
-	if err := r.status.ApplyIfUnchanged(ctx, ps, part); apierrors.IsConflict(err) {
-		// Routine: the other controllers write this status too.
+	if err := r.write(ctx, ps, part); apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: conflictDelay}, nil
 	} else if err != nil || syncErr != nil {
 		return reconcile.Result{}, errors.Join(syncErr, err)
@@ -69,6 +69,21 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		keep = append(keep, part.InEffect.Revision)
 	}
 	return reconcile.Result{}, r.catalog.Collect(ctx, ps.Name, keep...)
+}
+
+// write fails with a conflict if what part follows from has changed. The other controllers
+// write this status too, and in a large cluster they do so during every list of the objects.
+func (r *reconciler) write(ctx context.Context, ps *v1alpha1.PatchSet, part v1alpha1.PatchSetStatus) error {
+	for latest := ps; ; {
+		conflict := r.status.ApplyIfUnchanged(ctx, latest, part)
+		if !apierrors.IsConflict(conflict) {
+			return conflict
+		}
+		latest = &v1alpha1.PatchSet{}
+		if err := r.live.Get(ctx, client.ObjectKeyFromObject(ps), latest); err != nil || differ(ps, latest) || !slices.Equal(ps.Unpruned(), latest.Unpruned()) {
+			return conflict
+		}
+	}
 }
 
 // advance moves part as far as the spec of ps allows, and returns the Valid condition.

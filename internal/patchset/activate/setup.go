@@ -34,10 +34,11 @@ func Setup(mgr manager.Manager, sets *catalog.Catalog) error {
 }
 
 // Changed passes changes of the spec, of its validity and of what is in effect, but not the progress of a sweep.
-var Changed = predicate.Funcs{UpdateFunc: changed}
+var Changed = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return differ(e.ObjectOld.(*v1alpha1.PatchSet), e.ObjectNew.(*v1alpha1.PatchSet))
+}}
 
-func changed(e event.UpdateEvent) bool {
-	before, after := e.ObjectOld.(*v1alpha1.PatchSet), e.ObjectNew.(*v1alpha1.PatchSet)
+func differ(before, after *v1alpha1.PatchSet) bool {
 	return before.UID != after.UID || before.Generation != after.Generation || catalog.AwaitsReview(before) != catalog.AwaitsReview(after) ||
 		!equality.Semantic.DeepEqual(before.Status.InEffect, after.Status.InEffect) ||
 		!equality.Semantic.DeepEqual(before.Condition(v1alpha1.ConditionValid), after.Condition(v1alpha1.ConditionValid))
