@@ -110,12 +110,15 @@ type alias struct {
 // Their values count as written for the last version that had them.
 func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias {
 	a := alias{entry: e, sources: s.retiredIn(object, e, at.version)}
+	// An entry that moves a parent of the fields takes its other content along.
+	var movers []*engine.Entry
 	for _, later := range s.Entries[e.Index+1:] {
-		for _, outer := range retired(later) {
-			for i, source := range a.sources {
-				if at.reached(later) && outer.Covers(source) {
-					a.sources[i] = outer
-				}
+		if !at.reached(later) {
+			continue
+		}
+		for _, outer := range s.retiredIn(object, later, at.version) {
+			if a.widen(object, outer) {
+				movers = append(movers, later)
 			}
 		}
 	}
@@ -127,7 +130,7 @@ func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias
 			onParent := slices.ContainsFunc(a.sources, func(source tree.Pointer) bool { return len(u.Path) < len(source) && u.Path.Covers(source) })
 			return !onParent && (later || u.Role != engine.RoleWrite) && slices.ContainsFunc(tracked, u.Path.Overlaps)
 		}
-		if other != e && (!s.comesAfter(other, e, at) || !slices.ContainsFunc(other.Uses, follows)) {
+		if other != e && !slices.Contains(movers, other) && (!s.comesAfter(other, e, at) || !slices.ContainsFunc(other.Uses, follows)) {
 			continue
 		}
 		a.chain = append(a.chain, other)
@@ -138,6 +141,21 @@ func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias
 		}
 	}
 	return a
+}
+
+// widen makes outer a source if it holds one, and reports whether it does.
+func (a *alias) widen(object map[string]any, outer tree.Pointer) (holds bool) {
+	for i, source := range a.sources {
+		switch {
+		case !outer.Covers(source):
+		case slices.EqualFunc(outer, source[:len(outer)], func(wide, step string) bool { return wide == step || wide == tree.Every }):
+			a.sources[i], holds = outer, true
+		case slices.ContainsFunc(tree.Expand(object, source), outer.Covers):
+			// The source has other matches too.
+			a.sources, holds = append(a.sources, outer), true
+		}
+	}
+	return holds
 }
 
 // comesAfter reports whether a value in a field that e retires has yet to pass other, on its way to a stamp.
