@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -171,7 +172,8 @@ func TestMigrationsCanBeTakenBackAndRepeated(t *testing.T) {
 		if result.Err != nil {
 			return
 		}
-		if restored := older.Migrate(result.Object); !tree.Equal(restored.Object, stored) || len(restored.Warnings) > 0 {
+		unexpected := func(warning string) bool { return !strings.Contains(warning, "was not set by the upgrade") }
+		if restored := older.Migrate(result.Object); !tree.Equal(restored.Object, stored) || slices.ContainsFunc(restored.Warnings, unexpected) {
 			rt.Fatalf("rollback: %v %v\n%s", restored.Err, restored.Warnings, specDiff(stored, restored.Object))
 		}
 		if minimal, _ := set.file.AsRead(set.MigrateManifest(written, "").Manifest); !tree.Equal(minimal["spec"], result.Object["spec"]) {

@@ -1,10 +1,13 @@
 package admit
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/crlift/crlift/internal/data/tree"
+	"github.com/crlift/crlift/internal/data/versions"
 	"github.com/crlift/crlift/patches/internal/engine"
+	"github.com/crlift/crlift/patches/internal/finding"
 	"github.com/crlift/crlift/patches/internal/undo"
 )
 
@@ -30,6 +33,8 @@ func (a *admission) advance(to stamp, done []undo.Part) error {
 	}
 	if err := r.flush(); err != nil {
 		return err
+	} else if err := a.checkNotPassed(entries, step); err != nil {
+		return err
 	} else if r.spent > maxRecordedBytes {
 		step.Parts, step.TooLarge = nil, true
 	}
@@ -42,6 +47,22 @@ func (a *admission) advance(to stamp, done []undo.Part) error {
 	a.note(r.Acted...)
 	a.noteMoves(r.Doc, nil)
 	a.object, a.stamp = r.Doc.Root, to
+	return nil
+}
+
+// checkNotPassed stops a step that the undo record has already, as after a write that lowered the
+// stamp while no webhook was registered. An entry may then only meet the very values that it met before.
+func (a *admission) checkNotPassed(entries []*engine.Entry, step undo.Step) error {
+	end := a.record.End()
+	if !versions.Lower(step.From, end) {
+		return nil
+	}
+	for _, e := range entries {
+		if i := slices.IndexFunc(step.Parts, func(p undo.Part) bool { return p.Is(e) }); i >= 0 && !e.EveryWrite && !a.record.Has(step.Parts[i]) {
+			return fmt.Errorf("it is stamped %s, but its undo record leads to %s, so entry %s may convert a value twice; "+
+				"set the annotation %s to %[2]s, and then apply its manifest again", step.From, end, finding.QuoteLabel(e.At.Entry), VersionAnnotation)
+		}
+	}
 	return nil
 }
 

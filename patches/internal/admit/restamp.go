@@ -44,6 +44,10 @@ func (a *admission) raise() error {
 			return err
 		}
 		a.warn("the whole object is taken as written for %s, since the stored one was not migrated: %v", to.version, err)
+		if a.record.End() == to.version.String() {
+			// The write only puts back a stamp that was lowered unseen.
+			return nil
+		}
 		by := undo.Between(s.Scope.Only(s.Defaulted(w.Stored)), s.Scope.Only(s.Defaulted(w.Object)), s.Root)
 		a.record = a.record.Append(undo.Step{From: a.storedAt.version.String(), To: to.version.String(), Applied: a.storedAt.applied, Parts: []undo.Part{by}})
 		return nil
@@ -107,7 +111,7 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 	if err != nil {
 		return err
 	}
-	a.object = result.object
+	a.object = a.withoutStale(result)
 	a.keepAdded(a.added())
 	if !s.Scope.Equal(a.object, stored) {
 		if err := a.checkUnmixed(a.object); err != nil {
@@ -132,6 +136,22 @@ func (a *admission) lower(stored map[string]any, to stamp) error {
 	}
 	a.former = stored
 	return nil
+}
+
+// withoutStale removes the old fields that a write without a stamp has left, and that this one
+// sends anew. A rollback would prefer them. Another manager's value may have a new meaning, and stays.
+func (a *admission) withoutStale(t translated) map[string]any {
+	s, r := a.set, a.request()
+	values := func(object map[string]any) *fields.Set {
+		return fields.Explicit(s.Scope.Only(object), s.Root, true).Members()
+	}
+	others := a.formerOwners.Fields(func(m fields.Manager) bool { return r.applies() && (r.writer == nil || m.Name != r.writer.Name) })
+	stale := values(t.object).Within(t.consumed).Within(r.sent).Without(fields.Owned(others, t.object, s.Root).Members())
+	if stale == nil {
+		return t.object
+	}
+	emptied := t.consumed.Within(stale).Without(values(t.object).Without(stale))
+	return fields.Remove(t.object, s.Root, fields.Union(stale, emptied))
 }
 
 // claimedStamp completes an older stamp with the entries that the object had at that version.

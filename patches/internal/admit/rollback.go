@@ -157,6 +157,9 @@ func (a *admission) undoSteps(overwritten bool) (stuck *fields.Set, err error) {
 	for _, p := range u.Pruned {
 		a.warn("the CRD was rolled back first and has pruned %s, so it has its value from before the upgrade", p)
 	}
+	for _, p := range u.Early {
+		a.warn("%s was not set by the upgrade and stays; a CRD that lacks it will prune it", p)
+	}
 	moves := u.Doc.MovesFrom(before)
 	a.owners, a.formerOwners = a.takenBack(a.owners, before, moves), a.takenBack(a.formerOwners, before, moves)
 	a.moveLastApplied(before, u.Doc.Root, moves)

@@ -33,6 +33,8 @@ type translated struct {
 	// named holds what the edit has set or removed, in the new form.
 	named *fields.Set
 	moves fields.Moves
+	// consumed is what the entries have taken out of the old form.
+	consumed *fields.Set
 }
 
 // translate merges the edit into keep. before is keep with what the write has removed in the new form.
@@ -68,6 +70,7 @@ func (a *admission) translate(t translation, before, keep map[string]any) (trans
 	result := translated{moves: take.Doc.MovesFrom(edited)}
 	result.named = fields.Union(result.moves.Image(t.sent), fields.At(take.Doc.Root, s.Root, made...), base.Doc.MovesFrom(past).Image(removed))
 	only := func(object map[string]any) map[string]any { return s.Scope.Only(s.Defaulted(object)) }
+	_, result.consumed = fields.Diff(only(edited), only(take.Doc.Root), s.Root)
 	merged, unsure := fields.Merge(only(base.Doc.Root), only(keep), only(take.Doc.Root), s.Root, result.named)
 	if unsure != nil {
 		return translated{}, denial{fmt.Errorf("the write is in an old form and would change %s, which has been edited since; update the manifest with crlift migrate", unsure)}

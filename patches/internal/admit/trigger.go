@@ -49,7 +49,7 @@ func (s *Set) Trigger() string {
 		present, anyChange = "", s.ContentChanged()
 	}
 	slices.Sort(retired)
-	return cmp.Or(anyOf(anyChange, present, leftManifest(slices.Compact(retired), anyKey)), "false")
+	return cmp.Or(anyOf(anyChange, present, s.leftManifest(slices.Compact(retired), anyKey)), "false")
 }
 
 // ContentChanged returns CEL that is true if the write changes what entries may write.
@@ -88,8 +88,8 @@ func (s *Set) retiredKeys(e *engine.Entry) []string {
 
 // leftManifest returns CEL that is true if last-applied-configuration has one of keys less
 // often than before. Such a write nulls a field that is not stored, so it leaves spec as it is.
-// With anyKey, the keys are not known, and each change counts.
-func leftManifest(keys []string, anyKey bool) string {
+// With anyKey, or in an API version that is converted, the keys are not known, and each change counts.
+func (s *Set) leftManifest(keys []string, anyKey bool) string {
 	if len(keys) == 0 && !anyKey {
 		return ""
 	}
@@ -100,8 +100,12 @@ func leftManifest(keys []string, anyKey bool) string {
 	if anyKey || len(list) > maxTriggerLength {
 		return changed
 	}
-	return fmt.Sprintf("%s && (size(%s) + size(%s) > %d || [%s].exists(key, size(%[2]s.split(key)) < size(%[3]s.split(key))))",
-		changed, now, before, maxSearched/len(keys), list)
+	var converted string
+	if s.CRD != nil && s.CRD.HasConversionWebhook() {
+		converted = fmt.Sprintf("!%s.startsWith(%q)", before, `{"apiVersion":`+strconv.Quote(s.Schema.GroupVersionKind().GroupVersion().String()))
+	}
+	return changed + " && " + anyOf(converted, fmt.Sprintf("size(%s) + size(%s) > %d", now, before, maxSearched/len(keys)),
+		fmt.Sprintf("[%s].exists(key, size(%s.split(key)) < size(%s.split(key)))", list, now, before))
 }
 
 // triggers returns fields of which one is set whenever the entry acts, and

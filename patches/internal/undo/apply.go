@@ -28,6 +28,8 @@ type Undoer struct {
 	Kept   []Edit
 	// Pruned lists the values that the CRD no longer declares, which came from the record.
 	Pruned []tree.Pointer
+	// Early lists the values that had their new name before the upgrade, and keep it.
+	Early []tree.Pointer
 
 	origins *edit.Origin
 	// documents has the strings that are parsed, by their pointers.
@@ -56,6 +58,21 @@ func (u *Undoer) Undo(p Part, dropNew bool) {
 	p.perform(u.Doc, actions)
 	if p.Owned {
 		u.Doc.Own(mark)
+		u.noteEarly(p)
+	}
+}
+
+func (u *Undoer) noteEarly(p Part) {
+	if u.origins = nil; p.Stays == nil {
+		return
+	}
+	for _, r := range p.Rules {
+		for _, base := range p.bases(u.Doc.Root, r) {
+			from, to := base.Join(r.From.pointer()...), base.Join(r.To.pointer()...)
+			if tree.IsAbsent(tree.At(u.Doc.Root, from)) && fields.Explicit(tree.At(u.Doc.Root, to), shape.At(u.Root, to), false) != nil {
+				u.note(&u.Early, to)
+			}
+		}
 	}
 }
 

@@ -117,6 +117,25 @@ func (p Part) Acted() bool {
 	return p.Changes != nil || p.Moves != nil || p.Within != nil && slices.ContainsFunc(p.Within.Strings, func(s inString) bool { return s.acted })
 }
 
+// effects returns a text for each thing that the entry has done to this object.
+func (p Part) effects() []string {
+	var all []string
+	for _, c := range p.Changes {
+		all = append(all, tree.JSON(c))
+	}
+	for _, m := range p.Moves {
+		all = append(all, tree.JSON(m))
+	}
+	if p.Within != nil {
+		for _, s := range p.Within.Strings {
+			for _, effect := range s.Part.effects() {
+				all = append(all, tree.JSON(s.At)+effect)
+			}
+		}
+	}
+	return all
+}
+
 // RulesOf returns the part of an entry for an object of which nothing is recorded.
 func RulesOf(e *engine.Entry) Part {
 	if w := e.Within; w != nil {

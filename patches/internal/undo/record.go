@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/crlift/crlift/internal/data/tree"
@@ -128,6 +129,25 @@ func (r Record) Append(step Step) Record {
 	}
 	r.Steps = slices.Concat(r.Steps[max(len(r.Steps)-maxSteps+1, 0):], []Step{step})
 	return r
+}
+
+// End returns the version that the record leads to, or "".
+func (r Record) End() string {
+	if len(r.Steps) == 0 {
+		return ""
+	}
+	return r.Steps[len(r.Steps)-1].To
+}
+
+// Has reports whether all that p has done to the object is in the record already.
+func (r Record) Has(p Part) bool {
+	known := sets.New[string]()
+	for _, step := range r.Steps {
+		for _, part := range step.Parts {
+			known.Insert(part.effects()...)
+		}
+	}
+	return known.HasAll(p.effects()...)
 }
 
 // PartsOf returns what is recorded of an entry, oldest first.
