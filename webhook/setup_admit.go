@@ -58,7 +58,7 @@ func (u *Upgrade) handler(mutating bool) admission.HandlerFunc {
 				return admission.Errored(http.StatusBadRequest, err)
 			}
 		}
-		hook := Hook{Set: view.Set, CreatedUnder: view.Effect.VersionAt, Restore: view.Restore(), Hold: view.Hold}
+		hook := Hook{Set: view.Set, CreatedUnder: view.Effect.VersionAt, Restore: view.Restore(), Hold: view.Hold, Conversion: u.converters[crd].Conversion}
 		if !ptr.Deref(req.DryRun, false) {
 			hook.Observe = func(_ patches.Write, r patches.Result) { status.RecordNotices(u.events, r.Object, r.Notices) }
 		}

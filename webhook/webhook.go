@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/crlift/crlift/internal/kube/owners"
 	"github.com/crlift/crlift/patches"
 )
 
@@ -47,6 +48,10 @@ type Hook struct {
 	// They are still stamped and guarded.
 	Hold error
 
+	// Conversion, if not nil, is what converts the CRD's objects between API versions. With it,
+	// the manifests and field managers of other versions count like those of the set's own.
+	Conversion *patches.Conversion
+
 	// Observe, if not nil, sees each verdict, also those of dry runs. It must change neither argument.
 	Observe func(patches.Write, patches.Result)
 }
@@ -61,7 +66,10 @@ func (h Hook) Mutate(_ context.Context, req admission.Request) admission.Respons
 	case !concerned:
 		return admission.Allowed("")
 	}
-	result := h.admit(write)
+	result, err := h.admit(write)
+	if err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
 	if apierrors.IsConflict(result.Err) {
 		response := admission.Errored(http.StatusConflict, errors.New(h.notMigrated(result.Err)))
 		response.Result.Reason = metav1.StatusReasonConflict
@@ -88,7 +96,9 @@ func (h Hook) Validate(_ context.Context, req admission.Request) admission.Respo
 		return admission.Errored(http.StatusBadRequest, err)
 	}
 	if concerned {
-		if result := h.admit(write); result.Deny {
+		if result, err := h.admit(write); err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		} else if result.Deny {
 			return admission.Denied(h.notMigrated(result.Err))
 		}
 	}
@@ -103,12 +113,16 @@ func (h Hook) Write(object, stored map[string]any) patches.Write {
 	}
 }
 
-func (h Hook) admit(write patches.Write) patches.Result {
-	result := h.Set.Admit(write)
-	if h.Observe != nil {
+func (h Hook) admit(write patches.Write) (result patches.Result, err error) {
+	if h.Conversion != nil && h.Conversion.HasSteps() {
+		result, err = owners.Admit(h.Set, h.Conversion, write)
+	} else {
+		result = h.Set.Admit(write)
+	}
+	if err == nil && h.Observe != nil {
 		h.Observe(write, result)
 	}
-	return result
+	return result, err
 }
 
 // read does not rely on the webhook's rules, which a program may have written by hand.

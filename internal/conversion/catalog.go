@@ -152,6 +152,23 @@ func (c *Catalog) Get(ctx context.Context, cache client.Reader, name string) (*E
 	return entry, err
 }
 
+// Cached returns the rules of a name, or nil if cache shows none that can be used.
+func (c *Catalog) Cached(ctx context.Context, cache client.Reader, name string) (*patches.Conversion, error) {
+	// An earlier call of Available has found out. Asking again could cost a request for each write.
+	if !c.available.Load() {
+		return nil, nil
+	}
+	entry, err := c.get(ctx, cache, name)
+	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrNoCRD) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Without rules, the API server cannot convert either, and the status says so.
+	rules, _ := entry.Rules()
+	return rules, nil
+}
+
 func (c *Catalog) get(ctx context.Context, reader client.Reader, name string) (*Entry, error) {
 	source := &v1alpha1.Conversion{}
 	if err := reader.Get(ctx, client.ObjectKey{Name: name}, source); apierrors.IsNotFound(err) {

@@ -63,6 +63,10 @@ func (s *server) admitObjects(name string, handle objectHandler) admission.Handl
 		var ahead bool
 		admit := func(view *catalog.View) admission.Response {
 			hook := view.Hook
+			var err error
+			if hook.Conversion, err = s.conversions.Cached(ctx, s.cache, route.set); err != nil {
+				return admission.Errored(http.StatusInternalServerError, fmt.Errorf("the Conversion %s: %w", route.set, err))
+			}
 			hook.Observe = func(w patches.Write, r patches.Result) {
 				result, ahead = r, isAhead(w.Object, hook.Set) || isAhead(w.Stored, hook.Set)
 			}

@@ -23,6 +23,7 @@ spec:
               size: {type: integer}
               count: {type: integer}
               legacy: {type: string}
+              selector: {type: object, additionalProperties: {type: string}}
               gates: {type: object, additionalProperties: {type: boolean}}
               routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}, weight: {type: integer}}}}
               mode: {type: string, enum: [fast, safe]}
@@ -51,6 +52,8 @@ spec:
               size: {type: integer}
               count: {type: integer}
               note: {type: string}
+              selector: {type: object, additionalProperties: {type: string}}
+              place: {type: object, properties: {nodes: {type: object, additionalProperties: {type: string}}}}
               gates: {type: object, additionalProperties: {type: boolean}}
               routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}, weight: {type: integer}}}}
               mode: {type: string, enum: [Fast, Safe]}
@@ -88,6 +91,8 @@ spec:
               scale: {type: object, properties: {replicas: {type: integer, maximum: 10000}}}
               count: {type: integer}
               extra: {type: string}
+              selector: {type: object, additionalProperties: {type: string}}
+              place: {type: object, properties: {nodes: {type: object, additionalProperties: {type: string}}}}
               gates: {type: array, items: {type: string}}
               routes: {type: array, items: {type: object, properties: {path: {type: string}, host: {type: string}}}}
               timeout: {type: integer, default: 150}
