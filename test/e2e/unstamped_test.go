@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/crlift/crlift/internal/api/v1alpha1"
+	"github.com/crlift/crlift/internal/kube/testenv"
 	"github.com/crlift/crlift/test/harness"
 )
 
@@ -47,6 +49,23 @@ func TestSetCreatedAgainAfterAnUpgrade(t *testing.T) {
 	f.create("meanwhile", "", `{count: 1}`)
 	f.set(v2, "True")
 	f.expect("meanwhile", "2.0.0", `{count: 1}`)
+}
+
+func TestObjectThatLosesItsStampUnseenIsNotMigratedAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.create("w", "", `{count: 5}`)
+	time.Sleep(time.Second)
+	f.set(v2, "True")
+	testenv.Eventually(t, func() error {
+		if f.await("True").Status.InEffect.StampedBefore == nil {
+			return errors.New("the end of the sweep is not recorded")
+		}
+		return nil
+	})
+	f.deleteSet()
+	f.kubectl(f.widget("w", "", `{count: 1}`), "replace", "-f", "-")
+	f.expectUnknown(f.set(v2, v1alpha1.ReasonObjectsFailed), "w", "2.0.0")
 }
 
 func TestSetCreatedAgainWithAHigherVersion(t *testing.T) {

@@ -210,6 +210,12 @@ spec:
                   since:
                     format: date-time
                     type: string
+                  stampedBefore:
+                    description: |-
+                      StampedBefore is a time such that every object created before it has had a stamp.
+                      One that lacks it now has lost it to a write that no webhook saw, and its version is unknown.
+                    format: date-time
+                    type: string
                   suspended:
                     description: Suspended follows the newest spec, even one that
                       is not in effect.
@@ -230,6 +236,11 @@ spec:
                   ones that are neither current, failed nor paused have yet to be swept.
                 properties:
                   current:
+                    format: int32
+                    type: integer
+                  deleting:
+                    description: Deleting counts the objects that are being deleted,
+                      which the sweep leaves alone.
                     format: int32
                     type: integer
                   failed:

@@ -98,6 +98,10 @@ type Migration struct {
 	Failed  int32 `json:"failed"`
 	Paused  int32 `json:"paused"`
 
+	// Deleting counts the objects that are being deleted, which the sweep leaves alone.
+	// +optional
+	Deleting int32 `json:"deleting,omitempty"`
+
 	// Failures are the first objects, by name, that cannot be migrated.
 	// +listType=atomic
 	// +optional

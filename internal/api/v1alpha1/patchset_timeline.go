@@ -26,6 +26,11 @@ type Timeline struct {
 	// +listType=atomic
 	// +optional
 	Periods []Period `json:"periods,omitempty"`
+
+	// StampedBefore is a time such that every object created before it has had a stamp.
+	// One that lacks it now has lost it to a write that no webhook saw, and its version is unknown.
+	// +optional
+	StampedBefore *metav1.Time `json:"stampedBefore,omitempty"`
 }
 
 // Period is a time in which one version was in effect.
@@ -42,7 +47,9 @@ type Period struct {
 // It is empty, but known, for an object that predates crlift.
 func (e *InEffect) VersionAt(uid types.UID, created time.Time) (version string, known bool) {
 	if slices.Contains(e.Older, uid) {
-		return "", true
+		return "", e.StampedBefore == nil
+	} else if e.StampedBefore != nil && created.Before(e.StampedBefore.Time) {
+		return "", false
 	}
 	for _, p := range e.KnownPeriods() {
 		if !created.Before(p.From.Time) && (p.Until == nil || created.Before(p.Until.Time)) {
@@ -50,6 +57,18 @@ func (e *InEffect) VersionAt(uid types.UID, created time.Time) (version string, 
 		}
 	}
 	return "", !created.After(e.Since.Time) && (len(e.Periods) == 0 || created.Before(e.Periods[0].From.Time))
+}
+
+// SweptEffect returns a copy of status.inEffect that notes a finished sweep, or nil.
+func (p *PatchSet) SweptEffect() *InEffect {
+	effect, counts, migrated := p.Status.InEffect.DeepCopy(), p.Status.Migration, p.Condition(ConditionMigrated)
+	if !p.SpecInEffect() || migrated == nil || migrated.Status != metav1.ConditionTrue || counts == nil || counts.Deleting > 0 {
+		return effect
+	}
+	if periods := effect.KnownPeriods(); len(periods) > 0 {
+		effect.StampedBefore = &periods[len(periods)-1].From
+	}
+	return effect
 }
 
 // KnownPeriods returns a copy of Periods. An earlier crlift recorded none: its

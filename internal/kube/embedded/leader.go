@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,9 +49,9 @@ type leader struct {
 
 type sweep struct {
 	*sweeper.Sweeper
-	checked    *checked
-	generation int64
-	stop       context.CancelFunc
+	checked *checked
+	effect  *v1alpha1.InEffect
+	stop    context.CancelFunc
 }
 
 func (l *leader) changed() {
@@ -227,6 +228,7 @@ func (l *leader) migrate(ctx context.Context, c *checked, rec *record) (*v1alpha
 	setCondition(ps, status.Condition(v1alpha1.ConditionValid, true, v1alpha1.ConditionValid, "the set passes the check against the cluster's CRD"))
 	setCondition(ps, *migrated)
 	ps.Status.Migration = cmp.Or(counts, ps.Status.Migration)
+	ps.Status.InEffect = ps.SweptEffect()
 
 	outcome, _, pruneErr := leftover.Pass{
 		Cluster:    l.cluster,
@@ -249,7 +251,7 @@ func (l *leader) superseded(ctx context.Context, ps *v1alpha1.PatchSet) bool {
 }
 
 func (l *leader) ensureSweep(ctx context.Context, c *checked, v View, ps *v1alpha1.PatchSet) error {
-	if l.sweep != nil && l.sweep.checked == c && l.sweep.generation == ps.Generation {
+	if l.sweep != nil && l.sweep.checked == c && equality.Semantic.DeepEqual(l.sweep.effect, v.Effect) {
 		return nil
 	}
 	l.stopSweep()
@@ -265,7 +267,7 @@ func (l *leader) ensureSweep(ctx context.Context, c *checked, v View, ps *v1alph
 		stop()
 		return err
 	}
-	l.sweep = &sweep{s, c, ps.Generation, stop}
+	l.sweep = &sweep{s, c, v.Effect, stop}
 	return nil
 }
 

@@ -38,6 +38,7 @@ func (t *snapshot) migration(version string) *v1alpha1.Migration {
 		Current:  t.counts[current] + t.counts[migrated],
 		Failed:   t.counts[failed],
 		Paused:   t.counts[paused],
+		Deleting: t.counts[deleting],
 		Failures: t.failed,
 		Warnings: t.warnings,
 	}

@@ -44,7 +44,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, r.catalog.Collect(ctx, req.Name)
 	}
 
-	part := v1alpha1.PatchSetStatus{InEffect: ps.Status.InEffect.DeepCopy()}
+	part := v1alpha1.PatchSetStatus{InEffect: ps.SweptEffect()}
 	valid, syncErr := r.advance(ctx, ps, &part)
 	if syncErr != nil {
 		valid = metav1.Condition{Type: v1alpha1.ConditionValid, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonSyncError, Message: syncErr.Error()}

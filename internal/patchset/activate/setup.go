@@ -33,14 +33,14 @@ func Setup(mgr manager.Manager, sets *catalog.Catalog) error {
 		Complete(&reconciler{catalog: sets, live: sets.Client, objects: objects, births: seen, status: status.NewWriter(sets.Client, "crlift-effect")})
 }
 
-// Changed passes changes of the spec, of its validity and of what is in effect, but not the progress of a sweep.
+// Changed passes changes of the spec, of its validity and of what is in effect, and the end of a sweep, but not its progress.
 var Changed = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return differ(e.ObjectOld.(*v1alpha1.PatchSet), e.ObjectNew.(*v1alpha1.PatchSet))
 }}
 
 func differ(before, after *v1alpha1.PatchSet) bool {
 	return before.UID != after.UID || before.Generation != after.Generation || catalog.AwaitsReview(before) != catalog.AwaitsReview(after) ||
-		!equality.Semantic.DeepEqual(before.Status.InEffect, after.Status.InEffect) ||
+		!equality.Semantic.DeepEqual(before.Status.InEffect, after.Status.InEffect) || !equality.Semantic.DeepEqual(before.SweptEffect(), after.SweptEffect()) ||
 		!equality.Semantic.DeepEqual(before.Condition(v1alpha1.ConditionValid), after.Condition(v1alpha1.ConditionValid))
 }
 

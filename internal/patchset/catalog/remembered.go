@@ -33,7 +33,7 @@ func (r Revisions) Remember(ctx context.Context, crd metav1.Object, effect *v1al
 	latest := &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: r.Namespace,
-			Name:      "in-effect-" + digest(crd.GetUID(), effect.Revision),
+			Name:      "in-effect-" + digest(crd.GetUID(), effect.Revision, stampedBefore(effect)),
 			Labels:    map[string]string{crdLabel: string(crd.GetUID())},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd.GetName(), UID: crd.GetUID(),

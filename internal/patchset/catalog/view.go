@@ -20,7 +20,14 @@ type View struct {
 }
 
 func viewToken(effect *v1alpha1.InEffect, crd *definition) string {
-	return digest(effect.Revision, effect.Suspended, effect.FirstVersion, effect.Since.Unix(), effect.RolledBackFrom, crd.uid, crd.generation)[:16]
+	return digest(effect.Revision, effect.Suspended, effect.FirstVersion, effect.Since.Unix(), stampedBefore(effect), effect.RolledBackFrom, crd.uid, crd.generation)[:16]
+}
+
+func stampedBefore(effect *v1alpha1.InEffect) int64 {
+	if effect.StampedBefore == nil {
+		return 0
+	}
+	return effect.StampedBefore.Unix()
 }
 
 func newView(token string, effect *v1alpha1.InEffect, checked *Checked) (*View, error) {
