@@ -12,6 +12,8 @@ KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 SETUP_ENVTEST := sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
+ETCD := go.etcd.io/etcd/server/v3
+ETCD_VERSION := 3.6.17
 KIND := sigs.k8s.io/kind@v0.31.0
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION := 4.2.0
@@ -67,7 +69,8 @@ soak: $(ASSETS)
 
 # One package at a time, so that they do not measure each other.
 .PHONY: bench
-bench: $(ASSETS)
+bench: export TEST_ASSET_ETCD := $(TOOLS)/etcd/etcd
+bench: $(ASSETS) $(TOOLS)/etcd/etcd
 	go test -p 1 -run '^$$' -bench . -benchtime 15x ./patches ./test/bench
 	go test -timeout 60m -run '^$$' -bench Update -benchtime 15x ./test/bench/cluster
 	go test -timeout 60m -run '^$$' -bench 'Sweep$$' -benchtime 5x ./test/bench/cluster
@@ -104,6 +107,11 @@ $(TOOLS)/bin/gotestsum:
 
 $(TOOLS)/bin/kind:
 	GOBIN=$(TOOLS)/bin go install $(KIND)
+
+# conda-forge's etcd is too old for the API server to answer lists from its cache. go install refuses this module.
+$(TOOLS)/etcd/etcd:
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && go mod init etcd && go get $(ETCD)@v$(ETCD_VERSION) && go build -o $@ $(ETCD)
 
 $(TOOLS)/bin/helm:
 ifneq ($(CONDA),)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"math"
 	"os"
 	"slices"
 	"testing"
@@ -12,8 +13,12 @@ import (
 // A cost is in seconds. cpu is that of all processes: the API server, etcd, serve and the benchmark.
 type cost struct{ wall, cpu float64 }
 
-// measure returns a function for the cost since now.
+// measure waits until what came before has died down, and returns a function for the cost since then.
 func measure(b testing.TB) func() cost {
+	const window, quiet = 500 * time.Millisecond, 0.15
+	for before := math.Inf(-1); cpuSeconds(b)-before > quiet; time.Sleep(window) {
+		before = cpuSeconds(b)
+	}
 	cpu, began := cpuSeconds(b), time.Now()
 	return func() cost { return cost{time.Since(began).Seconds(), cpuSeconds(b) - cpu} }
 }

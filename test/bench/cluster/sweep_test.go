@@ -8,10 +8,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"gomodules.xyz/jsonpatch/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crlift/crlift/internal/kube/testenv"
+	"github.com/crlift/crlift/patches"
 )
 
 // BenchmarkSweep compares crlift's rate with that of a MutatingAdmissionPolicy
@@ -28,6 +30,7 @@ func BenchmarkSweep(b *testing.B) {
 		{"policy", func(f *fleet) cost { return f.throughPolicy("\n") }},
 		{"fused-policy", func(f *fleet) cost { return f.throughPolicy(" + ") }},
 		{"noop-webhook", (*fleet).throughIdleWebhook},
+		{"constant-webhook", (*fleet).throughConstantWebhook},
 	}
 	rates, millis := map[string][]float64{}, map[string][]float64{}
 	rounds := 0
@@ -90,10 +93,26 @@ spec: {policyName: %[1]s}`, f.name, f.group, &mutations))
 }
 
 func (f *fleet) throughIdleWebhook() cost {
+	f.intercept(nil)
+	return f.drive(`{"metadata": {"annotations": {"crlift.dev/version": "2.0.0"}}, "spec": {` + each(", ", `"field%d": 2`) + `}}`)
+}
+
+// throughConstantWebhook is the bound for any webhook that migrates: it reads nothing and records nothing.
+func (f *fleet) throughConstantWebhook() cost {
+	patch := []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{patches.VersionAnnotation: "2.0.0"})}
+	for i := range entries {
+		patch = append(patch, jsonpatch.NewOperation("add", fmt.Sprint("/spec/field", i), 2))
+	}
+	f.intercept(patch)
+	return f.drive("{}")
+}
+
+// intercept returns once the API server calls a webhook that answers with patch.
+func (f *fleet) intercept(patch []jsonpatch.Operation) {
 	var called atomic.Bool
 	f.Intercept(f, f.name, func(context.Context, admission.Request) admission.Response {
 		called.Store(true)
-		return admission.Allowed("")
+		return admission.Patched("", patch...)
 	})
 	testenv.Eventually(f, func() error {
 		if err := f.Client.Create(f.Context(), f.object("probe"), client.DryRunAll); err != nil || called.Load() {
@@ -101,7 +120,6 @@ func (f *fleet) throughIdleWebhook() cost {
 		}
 		return errors.New("the webhook was not called")
 	})
-	return f.drive(`{"metadata": {"annotations": {"crlift.dev/version": "2.0.0"}}, "spec": {` + each(", ", `"field%d": 2`) + `}}`)
 }
 
 // BenchmarkSweepScale compares the time and the peak memory of a fresh serve
