@@ -28,6 +28,45 @@ func TestAnOldManifestWithARenamedKeyAndFieldRollsBack(t *testing.T) {
 	}
 }
 
+func TestAMoveIntoAMapTakesBackOnlyWhatItBrought(t *testing.T) {
+	const (
+		inner  = `{name: inner, semverRange: "<2.0.0", rename: {from: /spec/extra/old/a, to: /spec/extra/new/a2}}`
+		parent = `{name: parent, semverRange: "<2.0.0", rename: {from: /spec/extra/old, to: /spec/extra/new}}`
+	)
+	for _, tc := range []struct{ entries, before, edit, restored string }{
+		{inner + "," + parent, `old: {a: 1, b: 2}`, ``, `old: {a: 1, b: 2}`},
+		{inner + "," + parent, `old: {a: 1, b: 2}`, `new: {a2: 7, b: 8}`, `old: {a: 7, b: 8}`},
+		{inner + "," + parent, `old: {a: 1, b: 2}`, `new: {a2: null}`, `old: {b: 2}`},
+		{inner + "," + parent, `old: {b: 2}`, `new: {a2: 7}`, `old: {a: 7, b: 2}`},
+		{inner + "," + parent, `old: {a: 1}`, `new: {a2: 7, c: 3}`, `old: {a: 7, c: 3}`},
+		{inner + "," + parent, `old: {a: 1, b: 2}`, `old: {a: 7}`, `old: {a: 7, b: 2}`},
+		{parent, `old: {a: 1}, new: {b: 2}`, `new: {a: 7, b: 8}`, `old: {a: 7}, new: {b: 8}`},
+	} {
+		older, newer := loadSet(t, `version: 1.0.0, onDowngrade: Restore`), loadSet(t, `version: 2.0.0, patches: [`+tc.entries+`]`)
+		stored := newer.Migrate(widget("1.0.0", `extra: {`+tc.before+`}`)).Object
+		stored = admitTwice(t, newer, Write{Object: edited(stored, "", `extra: {`+tc.edit+`}`), Stored: stored}).Object
+		restored := older.Migrate(stored).Object
+		wantWidget(t, restored, "1.0.0", `extra: {`+tc.restored+`}`)
+		if again := newer.Migrate(restored).Object; !tree.Equal(again["spec"], stored["spec"]) {
+			t.Errorf("%v: the next upgrade gives\n%s", tc, specDiff(stored["spec"], again["spec"]))
+		}
+	}
+}
+
+func TestARetiredFieldPassesTheEntriesThatActOnItInPlace(t *testing.T) {
+	const rename = `{name: move, semverRange: "<3.0.0", rename: {from: /spec/note, to: /spec/extra/text}}`
+	for entry, want := range map[string]string{
+		`within: {path: /spec/note, format: yaml}, rename: {from: /a, to: /b}`:                                                  `"b: 1"`,
+		`everyWrite: true, jsonPatch: [{op: test, path: /spec/note, value: "a: 1"}, {op: replace, path: /spec/note, value: b}]`: `b`,
+	} {
+		set := loadSet(t, `version: 3.0.0, patches: [{name: edit, semverRange: "<2.0.0", `+entry+`}, `+rename+`]`)
+		stored := set.Migrate(widget("1.0.0", `note: "a: 1"`)).Object
+		for _, w := range []Write{{Object: edited(stored, "", `note: "a: 1"`), Stored: stored}, {Object: widget("", `note: "a: 1"`)}} {
+			wantWidget(t, admitTwice(t, set, w).Object, "3.0.0", `extra: {text: `+want+`}`)
+		}
+	}
+}
+
 func TestAStampedWriteReplacesAnOldFieldThatCameWithoutAStamp(t *testing.T) {
 	const hosts = `{name: hosts, semverRange: "<2.0.0", when: has(object.spec.note), jsonPatch: [
 		{op: add, path: /spec/tags, valueFrom: '[object.spec.note]'}, {op: remove, path: /spec/note}]}`
@@ -43,7 +82,13 @@ func TestAStampedWriteReplacesAnOldFieldThatCameWithoutAStamp(t *testing.T) {
 func TestAStampThatWasLoweredUnseenConvertsNothingTwice(t *testing.T) {
 	older, set := loadSet(t, `version: 1.0.0, onDowngrade: Restore`), loadSet(t, `version: 2.0.0, `+allEntries)
 	upgraded := set.Migrate(widget("1.0.0", `timeout: 5, size: 3`)).Object
-	wantWidget(t, set.Migrate(edited(upgraded, "1.0.0", `timeout: 5, size: 3`)).Object, "2.0.0", `timeout: 10, scale: {replicas: 3}`)
+	third := loadSet(t, `version: 3.0.0, patches: [`+doubleTimeout+`,`+renameSize+`,`+
+		`{name: more, semverRange: "<3.0.0", jsonPatch: [{op: replace, path: /spec/timeout, valueFrom: object.spec.timeout + 1}]}]`)
+	for newer, timeout := range map[*Set]string{set: "10", third: "11"} {
+		again := newer.Migrate(edited(upgraded, "1.0.0", `timeout: 5, size: 3`)).Object
+		wantWidget(t, again, newer.Version(), `timeout: `+timeout+`, scale: {replicas: 3}`)
+		wantWidget(t, older.Migrate(again).Object, "1.0.0", `timeout: 5, size: 3`)
+	}
 	for _, unseen := range []string{``, `timeout: 7`, `timeout: 5, retries: 7`} {
 		stored := edited(upgraded, "1.0.0", unseen)
 		if result := set.Migrate(stored); result.Err == nil || !strings.Contains(result.Err.Error(), "undo record") || !tree.Equal(result.Object["spec"], stored["spec"]) {

@@ -52,6 +52,32 @@ func TestAnOldNameInAnotherAPIVersionLeavesOtherManagersKeys(t *testing.T) {
 	expectError(t, f.apply("old", f.manifest(alpha, "w", `{legacy: kept, selector: {c: z}}`)), `conflict with "new"`)
 }
 
+func TestKubectlDropsARetiredFieldFromAnItemInAnotherAPIVersion(t *testing.T) {
+	t.Parallel()
+	f := converted(t, stable)
+	f.set(`version: 2.0.0, targetAPIVersion: v1, patches: [{semverRange: "<2.0.0", forEach: /spec/ports/*, rename: {from: /tls/cert, to: /secret}}]`, "True")
+	f.kubectl(f.manifest(beta, "w", `{listeners: [{name: a, tls: {cert: x}}, {name: b, tls: {cert: x}}]}`), "apply", "-f", "-")
+	f.kubectl(f.manifest(beta, "w", `{listeners: [{name: a, tls: {}}, {name: b, tls: {cert: z}}]}`), "apply", "-f", "-")
+	f.expectSpec(stable, "w", `{ports: [{name: a, tls: {}}, {name: b, tls: {}, secret: z}]}`)
+	f.kubectl(f.manifest(beta, "w", `{listeners: [{name: a, tls: {}}, {name: b, tls: {}}]}`), "apply", "-f", "-")
+	f.expectSpec(stable, "w", `{ports: [{name: a, tls: {}}, {name: b, tls: {}}]}`)
+}
+
+func TestAnApplierKeepsAFieldThatMovesAheadOfItsParent(t *testing.T) {
+	t.Parallel()
+	f := converted(t, stable)
+	f.set(withSelector, "True")
+	wants := map[string]string{"a": `{place: {nodes: {first: x}}}`, "b": `{place: {nodes: {b: x}}}`}
+	for key := range wants {
+		f.applyAs("git", stable, key, `{selector: {a: x, b: x}}`)
+	}
+	f.set(strings.Replace(withNodes, "[", `[{semverRange: "<2.0.0", rename: {from: /spec/selector/a, to: /spec/place/nodes/first}}, `, 1), "True")
+	for key, want := range wants {
+		f.applyAs("git", stable, key, `{selector: {`+key+`: x}}`)
+		f.expectSpec(stable, key, want)
+	}
+}
+
 func TestAReplaceInAnAPIVersionWithoutTheNewNameRollsBack(t *testing.T) {
 	t.Parallel()
 	f := converted(t, stable)

@@ -22,9 +22,10 @@ func annotationPointer(key string) tree.Pointer { return tree.Pointer{"metadata"
 // for a webhook, but not its managedFields or kubectl's last manifest, which say what was sent.
 func Admit(set *patches.Set, c *patches.Conversion, write patches.Write) (patches.Result, error) {
 	u, given := &unifier{c: c, own: set.Schema()}, write
-	write.Object, write.Stored = u.unify(u.withoutReplaced(set, write)), u.unify(write.Stored)
+	sent := u.withoutReplaced(set, write)
+	write.Object, write.Stored = u.unify(sent), u.unify(write.Stored)
 	result := set.Admit(write)
-	if result.Changed {
+	if result.Changed || !result.Deny && !tree.Equal(sent, given.Object) {
 		u.restoreManifest(result.Object, given.Object, write.Object)
 		u.restoreManagers(result.Object, given).Write(result.Object, given.Stored)
 	} else {
@@ -146,30 +147,6 @@ func (u *unifier) restoreManifest(result, given, unified map[string]any) {
 		manifest, _ := lastApplied(result)
 		tree.Put(result, lastAppliedPointer, tree.JSON(u.convert(manifest, apiVersion))+"\n")
 	}
-}
-
-// withoutReplaced returns the written object. If that is a whole manifest in another API version,
-// it lacks the values which the manifest sets by an old name, and which only the preserved annotation has brought back.
-func (u *unifier) withoutReplaced(set *patches.Set, w patches.Write) map[string]any {
-	record := annotationPointer(patches.UndoAnnotation)
-	if !u.isOther(w.APIVersion) || tree.IsAbsent(tree.At(w.Stored, record)) || !tree.IsAbsent(tree.At(w.Object, record)) {
-		return w.Object
-	}
-	manifest, err := withoutPreserved(u.c, w.Object, w.APIVersion, path.Base(u.apiVersion()))
-	u.err = cmp.Or(u.err, err)
-	stamp, _ := tree.At(w.Stored, annotationPointer(patches.VersionAnnotation)).(string)
-	object := tree.CopyObject(w.Object)
-	for _, move := range set.MigrateManifest(manifest, stamp).Moves {
-		// A parent that held nothing else goes too.
-		for to, _ := tree.Parse(move.To); tree.IsAbsent(tree.At(manifest, to)); to = to[:len(to)-1] {
-			parent, name := to.Split()
-			holder, isMap := tree.At(object, parent).(map[string]any)
-			if delete(holder, name); !isMap || len(holder) > 0 {
-				break
-			}
-		}
-	}
-	return object
 }
 
 func lastApplied(object map[string]any) (manifest map[string]any, apiVersion string) {

@@ -14,6 +14,15 @@ import (
 // advance runs the entries from the object's stamp to a higher one, and records
 // them as a step. done lists those of the step that have run already.
 func (a *admission) advance(to stamp, done []undo.Part) error {
+	// The record is ahead of a stamp that was lowered while no webhook was registered.
+	end, err := versions.Parse(a.record.End())
+	repeats := err == nil && a.stamp.version.LessThan(end)
+	if repeats && end.LessThan(to.version) {
+		if err := a.advance(stamp{end, a.stamp.applied}, nil); err != nil {
+			return err
+		}
+		repeats = false
+	}
 	s, before := a.set, a.set.Defaulted(a.object)
 	from, target := s.progress(a.stamp), s.progress(to)
 	entries := s.entries(func(e *engine.Entry) bool {
@@ -33,12 +42,17 @@ func (a *admission) advance(to stamp, done []undo.Part) error {
 	}
 	if err := r.flush(); err != nil {
 		return err
-	} else if err := a.checkNotPassed(entries, step); err != nil {
-		return err
-	} else if r.spent > maxRecordedBytes {
+	} else if repeats {
+		if err := a.checkRepeated(entries, step); err != nil {
+			return err
+		}
+	}
+	if r.spent > maxRecordedBytes {
 		step.Parts, step.TooLarge = nil, true
 	}
-	a.record = a.record.Append(step)
+	if !repeats || !end.Equal(to.version) {
+		a.record = a.record.Append(step)
+	}
 	a.record.Kept = slices.DeleteFunc(slices.Clone(a.record.Kept), func(kept undo.Edit) bool {
 		return slices.ContainsFunc(entries, undo.Part{Entry: kept.Entry}.Is)
 	})
@@ -50,17 +64,12 @@ func (a *admission) advance(to stamp, done []undo.Part) error {
 	return nil
 }
 
-// checkNotPassed stops a step that the undo record has already, as after a write that lowered the
-// stamp while no webhook was registered. An entry may then only meet the very values that it met before.
-func (a *admission) checkNotPassed(entries []*engine.Entry, step undo.Step) error {
-	end := a.record.End()
-	if !versions.Lower(step.From, end) {
-		return nil
-	}
+// checkRepeated lets a one-time entry of a step that the undo record has already meet only the values that it met before.
+func (a *admission) checkRepeated(entries []*engine.Entry, step undo.Step) error {
 	for _, e := range entries {
 		if i := slices.IndexFunc(step.Parts, func(p undo.Part) bool { return p.Is(e) }); i >= 0 && !e.EveryWrite && !a.record.Has(step.Parts[i]) {
 			return fmt.Errorf("it is stamped %s, but its undo record leads to %s, so entry %s may convert a value twice; "+
-				"set the annotation %s to %[2]s, and then apply its manifest again", step.From, end, finding.QuoteLabel(e.At.Entry), VersionAnnotation)
+				"set the annotation %s to %[2]s, and then apply its manifest again", step.From, a.record.End(), finding.QuoteLabel(e.At.Entry), VersionAnnotation)
 		}
 	}
 	return nil

@@ -106,22 +106,41 @@ type alias struct {
 	chain   []*engine.Entry
 }
 
-// aliasOf follows the fields that e retires through the entries that are reached.
-// Their values count as written for the last version that had them.
-func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias {
-	a := alias{entry: e, sources: s.retiredIn(object, e, at.version)}
-	// An entry that moves a parent of the fields takes its other content along.
-	var movers []*engine.Entry
+// sourcesOf returns the fields that e retires, or the parents of them that later entries move, and those entries.
+// An entry that retires nothing has a source only where a later one retires what it writes.
+func (s *Set) sourcesOf(object map[string]any, e *engine.Entry, at progress) (sources []tree.Pointer, movers []*engine.Entry) {
+	sources = s.retiredIn(object, e, at.version)
+	inner := slices.Clone(sources)
+	for _, u := range e.Uses {
+		if len(sources) == 0 && !e.FindsKeys() && u.Role.Writes() {
+			inner = append(inner, u.Path)
+		}
+	}
 	for _, later := range s.Entries[e.Index+1:] {
 		if !at.reached(later) {
 			continue
 		}
 		for _, outer := range s.retiredIn(object, later, at.version) {
-			if a.widen(object, outer) {
-				movers = append(movers, later)
+			within := func(p tree.Pointer) bool {
+				return outer.Covers(p) && slices.EqualFunc(outer, p[:len(outer)], func(wide, step string) bool { return wide == step || wide == tree.Every })
+			}
+			// A pattern may have other matches too.
+			partly := func(p tree.Pointer) bool {
+				return outer.Covers(p) && slices.ContainsFunc(tree.Expand(object, p), outer.Covers)
+			}
+			if slices.ContainsFunc(inner, within) || slices.ContainsFunc(inner, partly) {
+				sources, inner, movers = append(slices.DeleteFunc(sources, within), outer), append(inner, outer), append(movers, later)
 			}
 		}
 	}
+	return sources, movers
+}
+
+// aliasOf follows the fields that e retires through the entries that are reached.
+// Their values count as written for the last version that had them.
+func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias {
+	sources, movers := s.sourcesOf(object, e, at)
+	a := alias{entry: e, sources: sources}
 	tracked := slices.Clone(a.sources)
 	for _, other := range s.Entries {
 		later := other.Index > e.Index
@@ -141,21 +160,6 @@ func (s *Set) aliasOf(object map[string]any, e *engine.Entry, at progress) alias
 		}
 	}
 	return a
-}
-
-// widen makes outer a source if it holds one, and reports whether it does.
-func (a *alias) widen(object map[string]any, outer tree.Pointer) (holds bool) {
-	for i, source := range a.sources {
-		switch {
-		case !outer.Covers(source):
-		case slices.EqualFunc(outer, source[:len(outer)], func(wide, step string) bool { return wide == step || wide == tree.Every }):
-			a.sources[i], holds = outer, true
-		case slices.ContainsFunc(tree.Expand(object, source), outer.Covers):
-			// The source has other matches too.
-			a.sources, holds = append(a.sources, outer), true
-		}
-	}
-	return holds
 }
 
 // comesAfter reports whether a value in a field that e retires has yet to pass other, on its way to a stamp.

@@ -64,7 +64,11 @@ func (a *admission) renameRetired() error {
 }
 
 func (a *admission) actsOnRetired(e *engine.Entry) bool {
-	if !a.set.hasRetired(a.object, e, a.stamp.version, nil) {
+	sources := a.set.retiredIn(a.object, e, a.stamp.version)
+	if len(sources) == 0 && !e.FindsKeys() {
+		sources, _ = a.set.sourcesOf(a.object, e, a.set.progress(a.stamp))
+	}
+	if expand(a.object, sources) == nil {
 		return false
 	}
 	r := a.set.NewRun(a.set.Defaulted(a.object), a.stamp.version.String())

@@ -30,7 +30,7 @@ func (s *Set) Trigger() string {
 	fields := &fieldTree{schema: s.Root, fields: map[string]*fieldTree{}}
 	var anyChange string
 	var retired []string
-	var anyKey bool
+	var anyKey, retires bool
 	for _, e := range s.Entries {
 		if !e.EveryWrite {
 			continue
@@ -42,6 +42,7 @@ func (s *Set) Trigger() string {
 		for _, pattern := range patterns {
 			fields.add(pattern)
 		}
+		retires = retires || e.Retired() != nil
 		retired, anyKey = append(retired, s.retiredKeys(e)...), anyKey || e.FindsKeys()
 	}
 	present := fields.presence()
@@ -49,7 +50,7 @@ func (s *Set) Trigger() string {
 		present, anyChange = "", s.ContentChanged()
 	}
 	slices.Sort(retired)
-	return cmp.Or(anyOf(anyChange, present, s.leftManifest(slices.Compact(retired), anyKey)), "false")
+	return cmp.Or(anyOf(anyChange, present, s.leftManifest(slices.Compact(retired), anyKey, retires)), "false")
 }
 
 // ContentChanged returns CEL that is true if the write changes what entries may write.
@@ -89,8 +90,9 @@ func (s *Set) retiredKeys(e *engine.Entry) []string {
 // leftManifest returns CEL that is true if last-applied-configuration has one of keys less
 // often than before. Such a write nulls a field that is not stored, so it leaves spec as it is.
 // With anyKey, or in an API version that is converted, the keys are not known, and each change counts.
-func (s *Set) leftManifest(keys []string, anyKey bool) string {
-	if len(keys) == 0 && !anyKey {
+func (s *Set) leftManifest(keys []string, anyKey, retires bool) string {
+	converts := retires && s.CRD != nil && s.CRD.HasConversionWebhook()
+	if len(keys) == 0 && !anyKey && !converts {
 		return ""
 	}
 	const manifest = `.?metadata.?annotations[?"kubectl.kubernetes.io/last-applied-configuration"].orValue("")`
@@ -101,8 +103,11 @@ func (s *Set) leftManifest(keys []string, anyKey bool) string {
 		return changed
 	}
 	var converted string
-	if s.CRD != nil && s.CRD.HasConversionWebhook() {
+	if converts {
 		converted = fmt.Sprintf("!%s.startsWith(%q)", before, `{"apiVersion":`+strconv.Quote(s.Schema.GroupVersionKind().GroupVersion().String()))
+	}
+	if len(keys) == 0 {
+		return changed + " && " + converted
 	}
 	return changed + " && " + anyOf(converted, fmt.Sprintf("size(%s) + size(%s) > %d", now, before, maxSearched/len(keys)),
 		fmt.Sprintf("[%s].exists(key, size(%s.split(key)) < size(%s.split(key)))", list, now, before))

@@ -42,6 +42,8 @@ type Entry struct {
 
 	// Uses lists every field that the entry reads, writes or removes, in order. A Func has none.
 	Uses []Use
+	// Beside lists what earlier entries write inside the destinations of its moves.
+	Beside []tree.Pointer
 }
 
 // An Operation is one item of jsonPatch.

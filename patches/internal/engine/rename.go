@@ -153,7 +153,16 @@ func (r *Run) rename(e *Entry, from, to tree.Pointer) error {
 	if tree.Equal(merged, destination) {
 		r.Doc.Absorb(from, to)
 		return nil
-	} else if err := r.Doc.Rename(from, to); err != nil || set == nil {
+	}
+	// What earlier entries have moved to the destination goes along with the source, and so keeps its origin and its owner.
+	for _, beside := range e.Beside {
+		inner := beside[min(len(to), len(beside)):]
+		if !tree.IsAbsent(tree.At(destination, inner)) && tree.IsAbsent(tree.At(source, inner)) {
+			// Where the source cannot hold it, merged has it all the same.
+			_ = r.Doc.Rename(to.Join(inner...), from.Join(inner...))
+		}
+	}
+	if err := r.Doc.Rename(from, to); err != nil || set == nil {
 		return err
 	}
 	return r.Doc.Set(to, merged)

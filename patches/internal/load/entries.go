@@ -49,6 +49,24 @@ func (l *loader) add(e *engine.Entry) {
 			l.Scope = l.Scope.Including(u.Path)
 		}
 	}
+	l.noteWrites(e)
+}
+
+// noteWrites sets e.Beside, and keeps what e writes for that of later entries.
+func (l *loader) noteWrites(e *engine.Entry) {
+	for i, u := range e.Uses {
+		if i > 0 && e.Uses[i-1].Role == engine.RoleTake {
+			e.Beside = append(e.Beside, l.writtenInside[u.Path.String()]...)
+		}
+	}
+	if l.writtenInside == nil {
+		l.writtenInside = map[string][]tree.Pointer{}
+	}
+	for _, u := range e.Uses {
+		for depth := 2; depth < len(u.Path) && u.Role == engine.RoleWrite; depth++ {
+			l.writtenInside[u.Path[:depth].String()] = append(l.writtenInside[u.Path[:depth].String()], u.Path)
+		}
+	}
 }
 
 // compileEntry returns an entry for each pointer of forEach and each row of renames.

@@ -59,6 +59,8 @@ type loader struct {
 	isHCO, isJSON bool
 	// malformed has the paths, down to list items, that violate the format.
 	malformed map[string]bool
+	// writtenInside has what the entries so far add, by each of its parents.
+	writtenInside map[string][]tree.Pointer
 }
 
 // Read loads a patch file for the one of crds that it names. Neither result is nil.

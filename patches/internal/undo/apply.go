@@ -115,6 +115,9 @@ func (u *Undoer) restoreMoves(p Part) {
 			if tree.IsAbsent(tree.At(u.Doc.Root, from)) && u.Doc.Set(to, tree.Copy(m.Value)) == nil {
 				u.Pruned = append(u.Pruned, to)
 			}
+			if p.Beside != nil {
+				continue
+			}
 			fallthrough
 		case p.Rules == nil:
 			moveBack(u.Doc, u.Root, to, from, len(to), m.Owned || p.Owned)
@@ -138,7 +141,9 @@ func (p Part) reverse(doc *edit.Document, root shape.Schema) {
 			return len(stays) > 0 && stays[tree.JSON(l.guard(base.Join(to...)))]
 		})
 		for _, base := range bases {
-			moveBack(doc, root, base.Join(to...), base.Join(from...), len(base)+1, p.Owned)
+			for _, inner := range p.moved(tree.At(doc.Root, base.Join(to...)), to) {
+				moveBack(doc, root, slices.Concat(base, to, inner), slices.Concat(base, from, inner), len(base)+1, p.Owned)
+			}
 		}
 	}
 }

@@ -20,6 +20,7 @@ func Between(before, after map[string]any, root shape.Schema) Part {
 func (p Part) Recorded(before, after map[string]any, places []tree.Pointer, root shape.Schema) Part {
 	doc, l := edit.New(after, root), newLocator(after, root)
 	defer doc.Rewind(0)
+	p.Beside = p.besideIn(before, after, root)
 	for _, r := range p.Rules {
 		for _, base := range p.bases(after, r) {
 			from, to := base.Join(r.From.pointer()...), base.Join(r.To.pointer()...)

@@ -19,6 +19,8 @@ type Part struct {
 	Each   pattern   `json:"each,omitempty"`
 	Rules  []rule    `json:"rules,omitempty"`
 	Writes []pattern `json:"writes,omitempty"`
+	// Beside lie inside a rule's destination, and have not come from its source.
+	Beside []pattern `json:"beside,omitempty"`
 	// Appends are the constant items that it adds to lists.
 	Appends []appended `json:"appends,omitempty"`
 	// Computes is set if what it writes depends on another field, or with InPlace on the
@@ -170,6 +172,11 @@ func RulesOf(e *engine.Entry) Part {
 			if isField(op.Source) && isField(op.Path) {
 				p.Rules = append(p.Rules, rule{From: text(op.Source), To: text(op.Path), Computed: true})
 			}
+		}
+	}
+	for _, beside := range e.Beside {
+		if relative := beside[len(e.ForEach):]; p.Rules != nil && isField(relative) && !slices.Contains(relative, tree.Every) {
+			p.Beside = append(p.Beside, text(relative))
 		}
 	}
 	if p.Writes = written; !p.Computes {
