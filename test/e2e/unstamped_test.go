@@ -68,6 +68,25 @@ func TestObjectThatLosesItsStampUnseenIsNotMigratedAgain(t *testing.T) {
 	f.expectUnknown(f.set(v2, v1alpha1.ReasonObjectsFailed), "w", "2.0.0")
 }
 
+func TestSetCreatedAgainFindsTheRetiredFieldsWrittenMeanwhile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.set(v2, "True")
+	f.create("moved", "", `{}`)
+	f.create("both", "", `{size: 1}`)
+	f.deleteSet()
+	for _, name := range []string{"moved", "both"} {
+		must(t, f.patch(name, `{spec: {size: 5}}`))
+	}
+	if failure := f.set(v2, v1alpha1.ReasonObjectsFailed).Status.Migration.Failures[0]; failure.Name != "both" || !strings.Contains(failure.Reason, "spec.size") {
+		t.Errorf("the failure is %+v", failure)
+	}
+	f.expect("moved", "2.0.0", `{scale: {replicas: 5}}`)
+	must(t, f.patch("both", `{spec: {scale: null}}`))
+	f.await("True")
+	f.expect("both", "2.0.0", `{scale: {replicas: 5}}`)
+}
+
 func TestSetCreatedAgainWithAHigherVersion(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -56,6 +56,8 @@ type Sweeper struct {
 	pruning pruning
 	hold    error
 	listed  bool
+	// searched means that the current objects have been read once.
+	searched bool
 	// lastWrite is the resourceVersion of the newest patch since the last list.
 	lastWrite string
 	// resumed means that the status names failures which we have yet to look at ourselves.
@@ -105,6 +107,12 @@ func (s *Sweeper) pass(ctx context.Context) error {
 	resourceVersion, err := s.list(ctx)
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", s.job.Set.Name(), err)
+	}
+	if !s.searched {
+		if err := s.findUntranslated(ctx); err != nil {
+			return fmt.Errorf("listing %s: %w", s.job.Set.Name(), err)
+		}
+		s.searched = true
 	}
 	if migrated, err := s.visitDue(ctx); migrated || err != nil {
 		return err

@@ -32,7 +32,9 @@ type record struct {
 	due, retry bool
 	// notCalled means that the last patch did not reach the webhook.
 	notCalled bool
-	lastError *lastError
+	// untranslated means that it has a current stamp, but holds a retired field.
+	untranslated bool
+	lastError    *lastError
 }
 
 type lastError struct{ resourceVersion, reason string }
@@ -65,20 +67,21 @@ func (t *tracker) classify(obj metav1.Object, last record) record {
 	switch {
 	case obj.GetDeletionTimestamp() != nil:
 		return record{state: deleting}
-	case t.isCurrent(obj):
+	case t.isCurrent(obj) && !last.untranslated:
 		return record{state: current}
-	case obj.GetAnnotations()[patches.PausedAnnotation] == "true":
+	case obj.GetAnnotations()[patches.PausedAnnotation] == "true" && !last.untranslated:
 		return record{state: paused}
 	case last.lastError != nil:
 		// It keeps its last error until the next visit, or the status would flicker.
 		last.due = last.due || !last.retry && last.lastError.resourceVersion != obj.GetResourceVersion()
 		return last
 	}
-	return record{state: pending, due: true}
+	return record{state: pending, due: true, untranslated: last.untranslated}
 }
 
 // update stores the outcome of a visit.
 func (t *tracker) update(key types.NamespacedName, outcome record) {
+	outcome.untranslated = t.records[key].untranslated && outcome.state != migrated
 	t.remove(key)
 	t.insert(key, outcome)
 }

@@ -33,6 +33,11 @@ const holdInterval = 5 * time.Second
 
 var errNotCalled = errors.New("the API server did not pass the object through crlift's webhook")
 
+type visit struct {
+	key                   types.NamespacedName
+	refused, untranslated bool
+}
+
 type outcome struct {
 	key types.NamespacedName
 	record
@@ -67,15 +72,16 @@ func (s *Sweeper) visitDue(ctx context.Context) (_ bool, err error) {
 		}
 	}
 	progress()
-	refused := make([]bool, len(due))
+	visits := make([]visit, len(due))
 	for i, key := range due {
-		refused[i] = resumed || s.tracker.records[key].state == failed
+		last := s.tracker.records[key]
+		visits[i] = visit{key, resumed || last.state == failed, last.untranslated}
 	}
 	s.whyNotCalled = sync.OnceValue(func() string { return s.job.WhyNotCalled(ctx) })
 	outcomes := make(chan outcome, s.job.workers())
 	go func() {
 		defer close(outcomes)
-		workqueue.ParallelizeUntil(ctx, s.job.workers(), len(due), func(i int) { outcomes <- s.visitOnceLoaded(ctx, due[i], refused[i]) })
+		workqueue.ParallelizeUntil(ctx, s.job.workers(), len(due), func(i int) { outcomes <- s.visitOnceLoaded(ctx, visits[i]) })
 	}()
 	reported := time.Now()
 	for o := range outcomes {
@@ -115,10 +121,10 @@ func (s *Sweeper) note(ctx context.Context, o outcome) {
 }
 
 // visitOnceLoaded lets the sweep start at once, and not when the webhook is sure to be loaded.
-func (s *Sweeper) visitOnceLoaded(ctx context.Context, key types.NamespacedName, refused bool) outcome {
+func (s *Sweeper) visitOnceLoaded(ctx context.Context, v visit) outcome {
 	for {
 		s.pacer.wait(ctx)
-		o := s.visit(ctx, key, refused)
+		o := s.visit(ctx, v)
 		if !o.notCalled {
 			return o
 		}
@@ -131,12 +137,13 @@ func (s *Sweeper) visitOnceLoaded(ctx context.Context, key types.NamespacedName,
 	}
 }
 
-func (s *Sweeper) visit(ctx context.Context, key types.NamespacedName, refused bool) outcome {
+func (s *Sweeper) visit(ctx context.Context, v visit) outcome {
+	key := v.key
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// Whoever changed a stuck object went through the webhook, so a patch would rarely help.
-	if refused {
-		if r := s.diagnose(ctx, key); r.state != unreachable {
+	if v.refused {
+		if r := s.diagnose(ctx, key); r.state != unreachable && !r.notCalled {
 			return outcome{key: key, record: r}
 		}
 	}
@@ -154,7 +161,7 @@ func (s *Sweeper) visit(ctx context.Context, key types.NamespacedName, refused b
 		return outcome{key: key, record: record{state: failed, retry: true, lastError: &lastError{reason: reason}}}
 	case err != nil:
 		return outcome{key: key, record: classifyError(key, err, apierrors.IsForbidden(err) && s.mayPatch(ctx, key))}
-	case s.job.Set.Current(reply):
+	case s.job.Set.Current(reply) && !v.untranslated:
 		return outcome{key: key, record: record{state: migrated}, resourceVersion: reply.ResourceVersion, warnings: warnings}
 	}
 	return outcome{key: key, record: s.diagnose(ctx, key)}
@@ -168,10 +175,13 @@ func (s *Sweeper) diagnose(ctx context.Context, key types.NamespacedName) record
 		return classifyError(key, err, false)
 	case obj.GetDeletionTimestamp() != nil:
 		return record{state: deleting}
-	case s.job.Set.Current(obj):
+	case s.job.Set.Current(obj) && !s.isUntranslated(obj):
 		return record{state: migrated}
 	}
 	switch err := s.job.Set.Admit(s.job.Write(obj.Object, obj.Object)).Err; {
+	case err == nil && s.job.Set.Current(obj):
+		// Some retired fields reach the webhook only in a write that changes spec.
+		return record{state: failed, retry: true, notCalled: true, lastError: &lastError{reason: reasonUntranslated}}
 	case err == nil:
 		return classifyError(key, errNotCalled, false)
 	case errors.Is(err, patches.ErrPaused):
