@@ -28,6 +28,17 @@ func Endpoint(t testing.TB, handler admission.HandlerFunc) admissionv1.WebhookCl
 // until the test ends. It runs after crlift's. The API server needs a moment to load it.
 func (c *Cluster) Intercept(t testing.TB, crd string, handler admission.HandlerFunc) {
 	t.Helper()
+	configuration := c.InterceptForGood(t, crd, handler)
+	t.Cleanup(func() {
+		if err := c.Client.Delete(context.WithoutCancel(t.Context()), configuration); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// InterceptForGood is Intercept for a cluster that stops before the test ends.
+func (c *Cluster) InterceptForGood(t testing.TB, crd string, handler admission.HandlerFunc) *admissionv1.MutatingWebhookConfiguration {
+	t.Helper()
 	resource := schema.ParseGroupResource(crd)
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		// Configurations run in the order of their names.
@@ -46,9 +57,5 @@ func (c *Cluster) Intercept(t testing.TB, crd string, handler admission.HandlerF
 	if err := c.Client.Create(t.Context(), configuration); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := c.Client.Delete(context.WithoutCancel(t.Context()), configuration); err != nil {
-			t.Error(err)
-		}
-	})
+	return configuration
 }

@@ -20,8 +20,6 @@ import (
 // that makes the same changes, and of a client that makes them through a webhook
 // that does nothing. Ratios above 1 favour crlift.
 func BenchmarkSweep(b *testing.B) {
-	c, _ := start(b)
-	replica := c.Serve(b)
 	sides := []struct {
 		name string
 		run  func(*fleet) cost
@@ -33,8 +31,11 @@ func BenchmarkSweep(b *testing.B) {
 		{"constant-webhook", (*fleet).throughConstantWebhook},
 	}
 	rates, millis := map[string][]float64{}, map[string][]float64{}
-	rounds := 0
+	rounds, calls := 0, 0.0
 	for ; b.Loop(); rounds++ {
+		// An API server slows down with what it holds, so each round has its own.
+		c, stop := start(b)
+		replica := c.Serve(b)
 		// The sides of a round run back to back, and each round starts with another.
 		var all []*fleet
 		for range sides {
@@ -49,6 +50,9 @@ func BenchmarkSweep(b *testing.B) {
 		for _, f := range all {
 			f.verify()
 		}
+		calls += replica.Metric("crlift_admissions_total", `patchset="widgets.`)
+		must(b, replica.Stop())
+		stop()
 	}
 	b.ReportMetric(0, "ns/op")
 	for _, side := range sides {
@@ -58,7 +62,6 @@ func BenchmarkSweep(b *testing.B) {
 			reportRatio(b, "x-"+side.name, rates["crlift"], rates[side.name])
 		}
 	}
-	calls := replica.Metric("crlift_admissions_total", `patchset="widgets.`)
 	b.ReportMetric(calls/float64(rounds**objects), "calls/object")
 }
 
@@ -110,7 +113,7 @@ func (f *fleet) throughConstantWebhook() cost {
 // intercept returns once the API server calls a webhook that answers with patch.
 func (f *fleet) intercept(patch []jsonpatch.Operation) {
 	var called atomic.Bool
-	f.Intercept(f, f.name, func(context.Context, admission.Request) admission.Response {
+	f.InterceptForGood(f, f.name, func(context.Context, admission.Request) admission.Response {
 		called.Store(true)
 		return admission.Patched("", patch...)
 	})
