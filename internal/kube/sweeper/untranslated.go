@@ -20,8 +20,8 @@ const (
 // findUntranslated makes due the current objects that a write has given a retired field while
 // no webhook was registered. Their metadata does not show that.
 func (s *Sweeper) findUntranslated(ctx context.Context) error {
-	if s.tracker.counts[current] == 0 || s.job.Hold != nil || s.job.Set.Trigger() == "false" {
-		return nil
+	if s.job.Hold != nil || s.tracker.counts[current] == 0 || s.job.Set.Trigger() == "false" {
+		return nil //nolint:nilerr // A hold is a state of the job, and a new job searches once it ends.
 	}
 	list := paging.PastExpiry(s.objects.Resource(s.resource).List)
 	var found []types.NamespacedName
