@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
@@ -61,7 +62,15 @@ func (h history) run(d driver, counts *tally) error {
 			return err
 		}
 		stuck := slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !s.object.stuck })
-		if len(stuck) != failed && !e.suspended && e.accident != lateSweep {
+		disagrees := func() bool { return len(stuck) != failed && !e.suspended && e.accident != lateSweep }
+		// An event that leaves the set as it is finds a status which may not show the last writes yet.
+		for tries := 0; disagrees() && phase > 0 && e == (event{set: h.events[phase-1].set}) && tries < 10; tries++ {
+			time.Sleep(time.Second)
+			if failed, err = d.happen(e); err != nil {
+				return fmt.Errorf("%s: %w", e, err)
+			}
+		}
+		if disagrees() {
 			return append(stuck, subjects[0])[0].tell(fmt.Errorf("crlift names %d objects, and %d are stuck", failed, len(stuck)))
 		}
 	}
